@@ -1,0 +1,98 @@
+package juju
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/rpc"
+	"os/exec"
+	"time"
+)
+
+// toolTimeout is generous because resource-get downloads the resource.
+const toolTimeout = 10 * time.Minute
+
+// Agent runs hook tools through the unit agent's socket, which spares a
+// process for each call. That protocol is Juju's own affair, so if the agent
+// does not speak it as we expect, Agent runs the tools on PATH instead.
+type Agent struct {
+	contextID, dir string
+	conn           net.Conn
+	client         *rpc.Client
+}
+
+// The fields of Juju's jujuc request, which gob matches by name.
+type agentRequest struct {
+	ContextId   string //nolint:revive,staticcheck // Juju's spelling is the wire format.
+	Dir         string
+	CommandName string
+	Args        []string
+	StdinSet    bool
+	Stdin       []byte
+}
+
+// DialAgent connects to the agent that runs this hook.
+func DialAgent(ctx context.Context, getenv func(string) string) *Agent {
+	agent := &Agent{contextID: getenv("JUJU_CONTEXT_ID"), dir: getenv("JUJU_CHARM_DIR")}
+	if getenv("JUJU_AGENT_SOCKET_NETWORK") != "unix" {
+		return agent
+	}
+	dialer := net.Dialer{Timeout: 5 * time.Second}
+	conn, err := dialer.DialContext(ctx, "unix", getenv("JUJU_AGENT_SOCKET_ADDRESS"))
+	if err != nil {
+		return agent
+	}
+	agent.conn, agent.client = conn, rpc.NewClient(conn)
+	// Try the protocol with a read, so that no write is ever sent both ways.
+	// Every hook asks this question, and the agent answers it from memory.
+	out, err := agent.call("is-leader", []string{"--format=json"}, nil)
+	if answer := string(bytes.TrimSpace(out.Stdout)); err != nil || answer != "true" && answer != "false" {
+		agent.Close()
+	}
+	return agent
+}
+
+// Close hangs up.
+func (a *Agent) Close() {
+	if a.client != nil {
+		_ = a.client.Close()
+		a.client = nil
+	}
+}
+
+// Run implements Runner.
+func (a *Agent) Run(tool string, args []string, stdin []byte) (Output, error) {
+	if a.client != nil {
+		return a.call(tool, args, stdin)
+	}
+	return execute(tool, args, stdin)
+}
+
+func (a *Agent) call(tool string, args []string, stdin []byte) (Output, error) {
+	if err := a.conn.SetDeadline(time.Now().Add(toolTimeout)); err != nil {
+		return Output{}, fmt.Errorf("cannot reach the unit agent: %w", err)
+	}
+	// The client reads all the time, so a deadline left in place would end it.
+	defer func() { _ = a.conn.SetDeadline(time.Time{}) }()
+	request := agentRequest{ContextId: a.contextID, Dir: a.dir, CommandName: tool, Args: args, StdinSet: true, Stdin: stdin}
+	var out Output
+	if err := a.client.Call("Jujuc.Main", request, &out); err != nil {
+		return Output{}, fmt.Errorf("cannot reach the unit agent: %w", err)
+	}
+	return out, nil
+}
+
+func execute(tool string, args []string, stdin []byte) (Output, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), toolTimeout)
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, tool, args...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(stdin), &stdout, &stderr
+	var exit *exec.ExitError
+	if err := cmd.Run(); err != nil && (!errors.As(err, &exit) || !exit.Exited()) {
+		return Output{}, err
+	}
+	return Output{Code: cmd.ProcessState.ExitCode(), Stdout: stdout.Bytes(), Stderr: stderr.Bytes()}, nil
+}

@@ -1,0 +1,42 @@
+package juju
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// The causes of a ToolError that a charm acts on. Test with errors.Is.
+var (
+	ErrNotFound         = errors.New("not found")
+	ErrPermissionDenied = errors.New("permission denied")
+	ErrNotLeader        = errors.New("this unit is not the leader")
+)
+
+// ToolError is the failure of a hook tool.
+type ToolError struct {
+	Tool string
+	// Code is the tool's exit code, or -1 if it could not be run.
+	Code    int
+	Message string
+}
+
+func (e *ToolError) Error() string {
+	return fmt.Sprintf("cannot run %s: %s", e.Tool, e.Message)
+}
+
+// Unwrap returns the cause, which Juju gives only as text.
+func (e *ToolError) Unwrap() error {
+	if e.Code < 0 {
+		return nil
+	}
+	if strings.Contains(e.Message, "cannot write relation settings") {
+		return ErrNotLeader
+	}
+	for _, cause := range []error{ErrNotLeader, ErrPermissionDenied, ErrNotFound} {
+		if strings.Contains(e.Message, cause.Error()) {
+			return cause
+		}
+	}
+	return nil
+}
