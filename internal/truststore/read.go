@@ -43,17 +43,15 @@ func readPKCS12(data []byte) ([]*x509.Certificate, error) {
 		certs, err = pkcs12.DecodeTrustStore(data, Password)
 	}
 	if errors.Is(err, pkcs12.ErrIncorrectPassword) {
-		return nil, errPassword
+		return nil, errors.New("the PKCS#12 file is damaged, or its password is not the JDK's default")
 	}
 	return certs, err
 }
 
-var errPassword = errors.New("it is damaged, or its password is not the JDK's default")
-
 func readJKS(data []byte) ([]*x509.Certificate, error) {
 	store := jks.New(jks.WithOrderedAliases(), jks.WithCaseExactAliases())
 	if err := store.Load(bytes.NewReader(data), []byte(Password)); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the JKS file is damaged, or its password is not the JDK's default: %w", err)
 	}
 	var certs []*x509.Certificate
 	for _, alias := range store.Aliases() {
