@@ -20,6 +20,20 @@ type Diff struct {
 	Secrets map[string][]byte
 	// TrustedCAs are PEM certificates that the JVM trusts beside the public ones.
 	TrustedCAs []string
+	// Install is an OpenSearch plugin to add to those of the image.
+	Install *Archive
+	// Unload names OpenSearch plugins of the image that the node must not load.
+	Unload []string
+}
+
+// Text returns a single value for a Diff.
+func Text(text string) *Value {
+	return new(setting.Text(text))
+}
+
+// List returns a list value for a Diff.
+func List(items ...string) *Value {
+	return new(setting.List(items...))
 }
 
 // Input is what a plugin works from.
@@ -28,7 +42,34 @@ type Input struct {
 	Juju *juju.Client
 	// Version is that of OpenSearch, such as "3.5.0".
 	Version string
-	// Installed holds the names of the OpenSearch plugins and modules that the
-	// image has.
-	Installed map[string]bool
+	// Installed holds the OpenSearch plugins and modules of the image as it
+	// was shipped, whatever the charm has installed or unloaded since.
+	Installed map[string]Installed
+	// Enabled says whether the plugin is on. The manager sets it.
+	Enabled bool
+	// Options holds the plugin's validated options, with their defaults. It is
+	// empty when the plugin is off. The manager sets it.
+	Options map[string]Value
+}
+
+// Installed is an OpenSearch plugin or module of the image.
+type Installed struct {
+	// Extends holds the items of extended.plugins in its descriptor, as they
+	// are written there, such as "lang-painless" or "opensearch-knn;optional=true".
+	Extends []string
+}
+
+// Has reports whether the image has an OpenSearch plugin or module.
+func (in Input) Has(name string) bool {
+	_, ok := in.Installed[name]
+	return ok
+}
+
+// Option returns an option's value, or nil if it has none. In a Diff, that
+// sets a key while the option is given and deletes it otherwise.
+func (in Input) Option(name string) *Value {
+	if value, ok := in.Options[name]; ok {
+		return &value
+	}
+	return nil
 }

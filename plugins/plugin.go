@@ -10,6 +10,24 @@ import (
 	"opensearch-charm/relations"
 )
 
+// Plugin turns its inputs into one Diff. It may also implement Related, Caller,
+// Actor and Guard.
+type Plugin interface {
+	// Info describes the plugin. It does no I/O and always gives the same answer.
+	Info() Info
+	// Diff returns all that the plugin wants now, on every unit and in every
+	// pass, also when the plugin is off. It changes nothing. After an error,
+	// best a juju.Status, the plugin's last good Diff stays in force.
+	Diff(ctx context.Context, in Input) (Diff, error)
+}
+
+// Guard is a plugin that can refuse the Unload of its own Diff.
+type Guard interface {
+	// Check runs on the leader, with the cluster up, in every pass in which the
+	// Diff unloads something. An error cancels the unload.
+	Check(ctx context.Context, in Input, cluster Cluster) error
+}
+
 // Related is a plugin that watches relations. The charm routes the events of
 // their endpoints, and of the secrets that they watch, to these handlers.
 type Related interface {
