@@ -173,11 +173,12 @@ func TestMemoryLimitIsShown(t *testing.T) {
 func TestOnlyRootCanChooseTheUser(t *testing.T) {
 	spec := newSpec(t)
 	spec.UID, spec.GID = 170, 171
+	spec.Mounts = []pod.Mount{{Source: t.TempDir(), Target: "/var/lib/app/data"}}
 	want := "170:171"
 	if os.Geteuid() != 0 {
 		want = fmt.Sprintf("%d:%d", os.Geteuid(), os.Getegid())
 	}
-	assert.Equal(t, want, sh(t, start(t, spec, idle), "touch /tmp/file /dev/shm/file; stat -c %u:%g /tmp/file"))
+	assert.Equal(t, want, sh(t, start(t, spec, idle), "cd /var/lib/app/data; touch /tmp/file /dev/shm/file; stat -c %u:%g /tmp/file"))
 }
 
 func TestRunningContainerSeesHostsChange(t *testing.T) {

@@ -70,7 +70,8 @@ func (c Container) filesystem(layer string) ([]string, error) {
 		if mount.ReadOnly {
 			flag = "--ro-bind"
 		}
-		args = append(args, flag, mount.Source, mount.Target)
+		// Left to itself, bubblewrap makes missing parents that only root can enter.
+		args = append(args, "--dir", filepath.Dir(filepath.Clean(mount.Target)), flag, mount.Source, mount.Target)
 	}
 	return args, nil
 }
