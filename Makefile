@@ -1,0 +1,45 @@
+ARCHS ?= amd64 arm64
+# Names of images and tools for "make workloads"; empty means all.
+WORKLOADS ?=
+
+host_arch = $(shell go env GOHOSTARCH)
+tools = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/juju-local/bin
+integration_packages = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build.* integration' .)))
+
+.PHONY: demo test unit integration lint build pack workloads clean go
+.NOTPARALLEL:
+
+demo: ARCHS = $(host_arch)
+demo: WORKLOADS = 2.19
+demo: build pack workloads
+	go run ./internal/tools/demo
+
+test: unit integration
+
+unit: go
+	go test ./...
+
+integration: build pack workloads
+	go test -tags integration -p 1 -count=1 -timeout 60m $(integration_packages)
+
+lint: go
+	go run ./internal/tools/workloads golangci-lint ruff
+	go vet -tags integration ./...
+	"$(tools)/golangci-lint" run
+	"$(tools)/ruff" check
+	"$(tools)/ruff" format --check
+
+build: go
+	CGO_ENABLED=0 go build -trimpath -o bin/juju-local ./cmd/juju-local
+
+pack: go
+	go run ./internal/tools/pack $(ARCHS)
+
+workloads: go
+	go run ./internal/tools/workloads $(WORKLOADS)
+
+clean:
+	rm -rf bin dist
+
+go:
+	@command -v go >/dev/null || { echo 'error: cannot find Go on PATH: install it from https://go.dev/doc/install' >&2; exit 1; }
