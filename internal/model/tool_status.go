@@ -1,0 +1,113 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+)
+
+func (c *call) statusSet() (any, error) {
+	forApp := c.flags.Bool("application", false, "")
+	if err := c.parse(2); err != nil {
+		return nil, err
+	}
+	state, message := c.arg(0), c.arg(1)
+	settable := []string{"maintenance", "blocked", "waiting", "active"}
+	switch app := c.u.app; {
+	case len(c.args) == 0:
+		return nil, usagef("invalid args, require <status> [message]")
+	case !slices.Contains(settable, state):
+		return nil, usagef("invalid status %q, expected one of %v", state, settable)
+	case !*forApp:
+		c.u.statusSet = true
+		c.m.setWorkloadStatus(c.u, state, message)
+	case !c.isLeader() || !c.u.isLeader():
+		return nil, errNotLeader
+	case app.status.State != state || app.status.Message != message:
+		app.status = Status{State: state, Message: message, Since: c.m.now()}
+	}
+	return nil, nil
+}
+
+type statusDetails struct {
+	Message string   `json:"message"`
+	Status  string   `json:"status"`
+	Data    struct{} `json:"status-data"`
+}
+
+func (c *call) statusGet() (any, error) {
+	forApp := c.flags.Bool("application", false, "")
+	includeData := c.flags.Bool("include-data", false, "")
+	if err := c.parseQuery(0); err != nil {
+		return nil, err
+	}
+	show := func(s Status) any {
+		switch {
+		case *includeData:
+			return statusDetails{Message: s.Message, Status: s.State}
+		case c.format == "smart":
+			return s.State
+		}
+		return map[string]string{"status": s.State}
+	}
+	if !*forApp {
+		return show(c.u.workload), nil
+	}
+	if !c.isLeader() {
+		return nil, fmt.Errorf("finding application status: %w", errNotLeader)
+	}
+	units := map[string]any{}
+	for _, u := range c.u.app.units {
+		units[u.name] = show(u.workload)
+	}
+	return map[string]any{"application-status": show(c.u.app.shownStatus()), "units": units}, nil
+}
+
+func (c *call) applicationVersionSet() (any, error) {
+	if err := c.parse(1); err != nil {
+		return nil, err
+	}
+	if len(c.args) == 0 {
+		return nil, usagef("no version specified")
+	}
+	c.u.app.version = c.arg(0)
+	return nil, nil
+}
+
+type goal struct {
+	Status string `json:"status"`
+	Since  string `json:"since"`
+}
+
+func goalOf(s Status) goal {
+	return goal{Status: s.State, Since: s.Since.UTC().Format("2006-01-02 15:04:05Z")}
+}
+
+func (app *application) addGoals(goals map[string]goal) {
+	for _, u := range app.units {
+		switch u.life {
+		case alive:
+			goals[u.name] = goalOf(u.shownStatus())
+		case dying:
+			goals[u.name] = goalOf(Status{State: "dying", Since: u.workload.Since})
+		case dead:
+		}
+	}
+}
+
+func (c *call) goalState() (any, error) {
+	if err := c.parseQuery(0); err != nil {
+		return nil, err
+	}
+	units, relations := map[string]goal{}, map[string]map[string]goal{}
+	c.u.app.addGoals(units)
+	for _, r := range c.m.relationsOf(c.u.app) {
+		if r.isPeer() {
+			continue
+		}
+		name, other := r.side(c.u.app.name).name, c.m.apps[r.otherSide(c.u.app.name).app]
+		relations[name] = copyOf(relations[name])
+		relations[name][other.name] = goalOf(Status{State: "joined", Since: c.m.now()})
+		other.addGoals(relations[name])
+	}
+	return map[string]any{"units": units, "relations": relations}, nil
+}
