@@ -50,18 +50,10 @@ func Blocked(format string, args ...any) Status {
 
 const maxStatus = 500
 
-// SetStatus sets the unit's status at once, whatever becomes of the hook.
+// SetStatus sets the unit's status at once, whatever becomes of the hook. Juju
+// derives the application's status from those of its units.
 func (c *Client) SetStatus(status Status) error {
-	return c.setStatus(status)
-}
-
-// SetAppStatus sets the application's status, on the leader.
-func (c *Client) SetAppStatus(status Status) error {
-	return c.setStatus(status, "--application=true")
-}
-
-func (c *Client) setStatus(status Status, flags ...string) error {
 	oneLine := clip(strings.Join(strings.Fields(status.Message), " "), maxStatus)
-	_, err := c.run(nil, "status-set", append(flags, string(status.State), "--", oneLine)...)
+	_, err := c.run(nil, "status-set", string(status.State), "--", oneLine)
 	return err
 }

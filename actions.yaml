@@ -1,0 +1,90 @@
+get-password:
+  description: Show the admin user's name and password, and the CA chain that verifies the nodes.
+  params:
+    username:
+      type: string
+      default: admin
+      enum: [admin]
+      description: The user whose password to show.
+  additionalProperties: false
+
+set-password:
+  description: Change the admin user's password. Run it on the leader.
+  params:
+    username:
+      type: string
+      default: admin
+      enum: [admin]
+      description: The user whose password to change.
+    password:
+      type: string
+      description: The new password, of 8 to 72 bytes. If left out, one is generated.
+  additionalProperties: false
+
+list-plugins:
+  description: Show each plugin's state, where it comes from, and what is pending.
+  additionalProperties: false
+
+plan:
+  description: |
+    Show what new values of the plugins and settings options would change, and
+    whether each change is live or needs a restart. It changes nothing.
+  params:
+    plugins:
+      type: string
+      description: The proposed plugins option. If left out, the current one.
+    settings:
+      type: string
+      description: The proposed settings option. If left out, the current one.
+  additionalProperties: false
+
+status-detail:
+  description: Show the status of every part of this unit.
+  additionalProperties: false
+
+restart:
+  description: |
+    Restart every node, one at a time. Changes that a node once failed to boot
+    with get another try. Run it on the leader.
+  additionalProperties: false
+
+create-backup:
+  description: Back up the cluster to the related S3 bucket.
+  params:
+    wait:
+      type: boolean
+      default: true
+      description: Whether to wait until the backup is complete.
+  additionalProperties: false
+
+list-backups:
+  description: List the backups in the related S3 bucket.
+  params:
+    output:
+      type: string
+      default: table
+      enum: [table, json]
+      description: The format of the list.
+  additionalProperties: false
+
+restore:
+  description: Restore indices from a backup. Users and passwords stay as they are.
+  params:
+    backup-id:
+      type: string
+      description: The backup, as list-backups shows it.
+  required: [backup-id]
+  additionalProperties: false
+
+delete-backup:
+  description: Delete one backup for good.
+  params:
+    backup-id:
+      type: string
+      description: The backup, as list-backups shows it.
+  required: [backup-id]
+  additionalProperties: false
+
+claim-backups:
+  description: Make this cluster the one that writes to a path which holds another cluster's backups.
+  additionalProperties: false

@@ -1,0 +1,74 @@
+options:
+  plugin_opensearch_knn:
+    type: boolean
+    default: true
+    description: |
+      Whether k-NN is on. On 2.19 this applies with no restart. On 3.x, which has
+      no such switch, off unloads the plugin in a rolling restart, and is refused
+      while an index or another plugin needs it.
+  plugins:
+    type: string
+    default: ""
+    description: |
+      YAML map from a plugin's name to true, false or a map of its options. An
+      entry here wins over plugin_opensearch_knn. The list-plugins action shows
+      the names.
+  settings:
+    type: string
+    default: ""
+    description: |
+      YAML map of OpenSearch settings, with dotted or nested keys. Dynamic ones
+      apply at once, and static ones in one rolling restart. A key that you drop
+      goes back to its default.
+  secure_settings:
+    type: secret
+    description: |
+      A secret whose key "settings" holds a YAML map of keystore entries. A new
+      revision is reloaded with no restart.
+  cluster_name:
+    type: string
+    default: ""
+    description: |
+      The cluster's name, fixed at the first start. If empty, one is made from the
+      application's name.
+  roles:
+    type: string
+    default: ""
+    description: |
+      Comma list of cluster_manager, data, data.hot, data.warm, data.cold, ingest,
+      coordinating, voting_only and ml. Empty gives cluster_manager, data and
+      ingest, and ml where the image has it.
+  profile:
+    type: string
+    default: testing
+    description: |
+      "testing" gives a node at most 1 GiB of heap. "production" gives it half of
+      its memory, up to 31 GiB, and needs 8 GiB a node, 3 cluster managers and
+      3 data nodes.
+  heap_size:
+    type: string
+    default: ""
+    description: |
+      Overrides the profile's heap, such as 512m or 16g. A change restarts the
+      nodes one at a time.
+  suspend:
+    type: string
+    default: ""
+    description: |
+      Units whose node is held stopped, for repairs with the offline tools:
+      "0,2", "opensearch/0" or "opensearch-0". They stop at once, with no drain.
+  certificate_lifetime:
+    type: string
+    default: 365d
+    description: |
+      How long the certificates that the charm signs are valid, such as 90d or
+      12h, and at least 1m. They are renewed with no restart after two thirds of it.
+  backup_schedule:
+    type: string
+    default: ""
+    description: Cron expression, in UTC, for unattended backups. Empty makes none.
+  backup_retention:
+    type: string
+    default: ""
+    description: |
+      Which scheduled backups to keep: a count (14) or an age (30d). Empty keeps all.

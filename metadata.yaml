@@ -1,0 +1,60 @@
+name: opensearch-go-k8s
+display-name: OpenSearch
+summary: OpenSearch on Kubernetes, with live plugin settings and backups
+description: |
+  Runs an encrypted, authenticated OpenSearch cluster. Plugin settings and
+  secrets are applied through the API, so most changes restart nothing. What
+  needs a restart is rolled one node at a time.
+
+assumes:
+  - juju >= 3.6
+  - k8s-api
+
+containers:
+  opensearch:
+    resource: opensearch-image
+    mounts:
+      - storage: opensearch-data
+        location: /var/lib/opensearch
+      - storage: opensearch-logs
+        location: /var/log/opensearch
+
+resources:
+  opensearch-image:
+    type: oci-image
+    description: OpenSearch 2.19 or 3.x, as the project's image or Canonical's charmed rock.
+  plugins:
+    type: file
+    filename: plugins.archive
+    description: |
+      Optional. A zip or tar archive of plugin manifests and the plugin zips
+      that they name. An empty file stands for none.
+
+storage:
+  opensearch-data:
+    type: filesystem
+    description: The node's indices and cluster state.
+    minimum-size: 10G
+  opensearch-logs:
+    type: filesystem
+    description: The node's log files.
+    minimum-size: 1G
+
+peers:
+  opensearch-peers:
+    interface: opensearch_peers
+
+provides:
+  opensearch-client:
+    interface: opensearch_client
+    optional: true
+
+requires:
+  certificates:
+    interface: tls-certificates
+    limit: 1
+    optional: true
+  s3-credentials:
+    interface: s3
+    limit: 1
+    optional: true
