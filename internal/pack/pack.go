@@ -1,0 +1,158 @@
+// Package pack builds the archive of a charm written in Go, without Charmcraft.
+package pack
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// The base, which picks the image of the charm's container.
+const (
+	baseName    = "ubuntu"
+	baseChannel = "24.04"
+)
+
+var (
+	architectures = []string{"amd64", "arm64"}
+	buildFlags    = []string{"-trimpath", "-buildvcs=false", "-ldflags=-s -w"}
+	// sources are copied from the charm's folder, if it has them.
+	sources = []string{"metadata.yaml", "config.yaml", "actions.yaml", "workload_version", "LICENSE", "plugins.d"}
+
+	charmName = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z0-9]*[a-z][a-z0-9]*)*$`)
+)
+
+// Options says what to pack.
+type Options struct {
+	// Dir is the charm's folder, which holds metadata.yaml and is in a Go module.
+	Dir string
+	// Main is the package that becomes dispatch, relative to Dir: "." or "./cmd/dispatch".
+	Main string
+	// Arch is amd64 or arm64.
+	Arch string
+	// OutDir receives the archive, and is created if need be.
+	OutDir string
+}
+
+// Charm writes <OutDir>/<name>_<Arch>.charm and returns its path. The same sources
+// and Go version give the same bytes, and an archive that is up to date is not touched.
+func Charm(ctx context.Context, opts Options) (string, error) {
+	path, err := pack(ctx, opts)
+	if err != nil {
+		return "", fmt.Errorf("cannot pack the charm in %q: %w", opts.Dir, err)
+	}
+	return path, nil
+}
+
+func pack(ctx context.Context, opts Options) (string, error) {
+	if !slices.Contains(architectures, opts.Arch) {
+		return "", fmt.Errorf("unknown architecture %q: choose from %s", opts.Arch, strings.Join(architectures, ", "))
+	}
+	members, err := readSources(os.DirFS(opts.Dir))
+	if err != nil {
+		return "", err
+	}
+	name, err := validate(members)
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(opts.OutDir, name+"_"+opts.Arch+".charm")
+	if members["dispatch"], err = compile(ctx, opts, path); err != nil {
+		return "", err
+	}
+	members["manifest.yaml"] = fmt.Appendf(nil, "bases:\n  - name: %s\n    channel: %q\n    architectures: [%s]\n", baseName, baseChannel, opts.Arch)
+	members["version"] = version(members)
+	return path, members.save(path)
+}
+
+func readSources(dir fs.FS) (archive, error) {
+	members := archive{}
+	for _, source := range sources {
+		if _, err := fs.Stat(dir, source); errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		err := fs.WalkDir(dir, source, func(name string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() {
+				members[name], err = fs.ReadFile(dir, name)
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return members, nil
+}
+
+// validate refuses what Juju would refuse to read, and returns the charm's name.
+func validate(members archive) (string, error) {
+	if _, ok := members["metadata.yaml"]; !ok {
+		return "", errors.New("it has no metadata.yaml")
+	}
+	parsed := map[string]map[string]yaml.Node{}
+	for _, file := range []string{"metadata.yaml", "config.yaml", "actions.yaml"} {
+		var keys map[string]yaml.Node
+		if err := yaml.Unmarshal(members[file], &keys); err != nil {
+			return "", fmt.Errorf("%s is not a YAML map: %w", file, err)
+		}
+		parsed[file] = keys
+	}
+	for _, key := range []string{"name", "summary", "description"} {
+		if parsed["metadata.yaml"][key].Value == "" {
+			return "", fmt.Errorf("metadata.yaml needs a %s", key)
+		}
+	}
+	if _, ok := members["config.yaml"]; ok && parsed["config.yaml"]["options"].Kind == 0 {
+		return "", errors.New(`config.yaml needs an "options" key`)
+	}
+	name := parsed["metadata.yaml"]["name"].Value
+	if !charmName.MatchString(name) {
+		return "", fmt.Errorf("name %q in metadata.yaml is not lower-case words joined by hyphens", name)
+	}
+	return name, nil
+}
+
+// compile builds dispatch. It starts from the one in the previous archive, if any,
+// since Go does not link again when its output is up to date.
+func compile(ctx context.Context, opts Options, previous string) ([]byte, error) {
+	dir, err := os.MkdirTemp("", "pack-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	binary := filepath.Join(dir, "dispatch")
+	if old, err := readMember(previous, "dispatch"); err == nil {
+		if err := os.WriteFile(binary, old, 0o755); err != nil {
+			return nil, err
+		}
+	}
+	cmd := exec.CommandContext(ctx, "go", slices.Concat([]string{"build", "-o", binary}, buildFlags, []string{opts.Main})...)
+	cmd.Dir = opts.Dir
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+opts.Arch, "GOAMD64=v1", "GOARM64=v8.0")
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("cannot build %s: %w\n%s", opts.Main, err, output)
+	}
+	data, err := os.ReadFile(binary)
+	if err == nil && !bytes.HasPrefix(data, []byte(elf.ELFMAG)) {
+		return nil, fmt.Errorf("%s is not a main package", opts.Main)
+	}
+	return data, err
+}
+
+// version identifies a build by its program, as charmcraft.yaml does.
+func version(members archive) []byte {
+	sum := sha256.Sum256(members["dispatch"])
+	return fmt.Appendf(nil, "%x\n", sum[:6])
+}
