@@ -1,56 +1,136 @@
 package plugins
 
 import (
-	"context"
 	"errors"
-	"io"
-	"io/fs"
+	"fmt"
+	"slices"
+	"strings"
+
+	"opensearch-charm/juju"
 )
 
-// Folder is a plugins.d folder.
-type Folder struct {
-	// Origin says where it is, such as "charm", "image" or "resource".
-	Origin string
-	// FS has the manifests at its root. Nil, or a root that does not exist,
-	// means no manifests.
-	FS fs.FS
-	// Err is why the folder could not be opened, such as the error of
-	// OpenResource. A juju.Status is shown as it is.
-	Err error
-}
+const builtinOrigin = "built-in"
 
 // Manager knows the plugins of one hook.
-type Manager struct{}
+type Manager struct {
+	known    registry[*entry]
+	warnings []string
+	problems []juju.Status
+	unread   []string
+}
+
+// entry is the plugin that a name stands for.
+type entry struct {
+	plugin   Plugin
+	info     Info
+	origin   string
+	archives []*Archive
+	// where names the plugin's file for an operator.
+	where string
+	// broken is the fault of a manifest that should have taken this name.
+	broken error
+}
 
 // Load returns a manager of the built-in plugins and of the folders' manifests.
-func Load(folders ...Folder) *Manager { return &Manager{} }
+// A plugin overrides an earlier one of its name. What goes wrong is told by
+// Resolve.
+func Load(folders ...Folder) *Manager {
+	return load(Builtin(), folders)
+}
 
-// Resolve works out what each source wants.
-func (m *Manager) Resolve(ctx context.Context, in Input, cfg Config) Resolution { return Resolution{} }
+func load(builtins []Plugin, folders []Folder) *Manager {
+	m := &Manager{known: registry[*entry]{}}
+	for _, p := range builtins {
+		info := p.Info()
+		m.known[info.Name] = &entry{plugin: p, info: info, origin: builtinOrigin, where: "the built-in one"}
+	}
+	for _, folder := range folders {
+		files, err := folder.manifests()
+		if err != nil {
+			status, ok := errors.AsType[juju.Status](err)
+			if !ok {
+				status = juju.Blocked("cannot read the %s folder (%s): %v", folderName, folder.Origin, err)
+			}
+			m.problems = append(m.problems, status)
+			m.unread = append(m.unread, folder.Origin)
+		}
+		for _, file := range files {
+			found, err := readManifest(folder, file)
+			m.add(found, folder.Origin, folder.path(file.Name()), err)
+		}
+	}
+	return m
+}
 
-// Declared returns what a known plugin declares of a key on a version of OpenSearch.
-func (m *Manager) Declared(version, key string) (Declaration, bool) { return Declaration{}, false }
+func (m *Manager) add(found *manifest, origin, where string, fault error) {
+	name := found.info.Name
+	earlier := m.known[name]
+	added := &entry{plugin: found, info: found.info, origin: origin, archives: found.archives, where: where}
+	if fault != nil {
+		status := juju.Blocked("fix the manifest %s: %v", where, fault)
+		m.problems = append(m.problems, status)
+		if earlier != nil {
+			added = earlier
+		}
+		if added.broken = status; checkName(name) == nil {
+			m.known[name] = added
+		}
+		return
+	}
+	if earlier != nil {
+		m.warnings = append(m.warnings, fmt.Sprintf("plugin %q of %s overrides %s", name, where, earlier.where))
+		// The operator's ways to name the plugin keep their meaning.
+		found.info.Switch, found.info.Aliases = earlier.info.Switch, earlier.info.Aliases
+		added.info = found.info
+	}
+	m.known[name] = added
+}
 
-// Archive returns the archive with a digest, or nil.
-func (m *Manager) Archive(sha256 string) *Archive { return nil }
+// lookup finds a plugin by its name or an alias.
+func (m *Manager) lookup(name string) *entry {
+	if e, ok := m.known[name]; ok {
+		return e
+	}
+	for _, other := range m.known.names() {
+		if e := m.known[other]; slices.Contains(e.info.Aliases, name) {
+			return e
+		}
+	}
+	return nil
+}
 
-// OpenResource opens the plugins resource. For an empty file it returns nil.
-func OpenResource(path string) (fs.FS, error) { return nil, errors.ErrUnsupported }
+// Declared returns what a known plugin declares of a setting or keystore entry
+// on a version of OpenSearch, whether or not that plugin is on or available.
+func (m *Manager) Declared(version, key string) (Declaration, bool) {
+	for _, name := range m.known.names() {
+		info := m.known[name].info
+		for _, d := range info.Keys {
+			if matchKey(d.Key, key) && within(version, d.Versions) && within(version, info.Versions) {
+				d.Key = key
+				return d, true
+			}
+		}
+	}
+	return Declaration{}, false
+}
 
-// Archive is the zip of an OpenSearch plugin, beside its manifest.
-type Archive struct{ name, digest string }
+func matchKey(pattern, key string) bool {
+	if !strings.Contains(pattern, "*") {
+		return pattern == key
+	}
+	return slices.EqualFunc(strings.Split(pattern, "."), strings.Split(key, "."), func(want, got string) bool {
+		return want == "*" || want == got
+	})
+}
 
-// Name returns the name of the OpenSearch plugin.
-func (a *Archive) Name() string { return a.name }
-
-// SHA256 returns the digest that the manifest gives, in lower-case hex.
-func (a *Archive) SHA256() string { return a.digest }
-
-// Open returns the bytes of the zip, unchecked.
-func (a *Archive) Open() (io.ReadCloser, error) { return nil, errors.ErrUnsupported }
-
-// Verify checks the zip for a version of OpenSearch.
-func (a *Archive) Verify(version string) error { return errors.ErrUnsupported }
-
-// Files is Verify, and returns the files of the very bytes that it checked.
-func (a *Archive) Files(version string) (fs.FS, error) { return nil, errors.ErrUnsupported }
+// Archive returns the archive that a known manifest gives with a digest, or nil.
+func (m *Manager) Archive(sha256 string) *Archive {
+	for _, name := range m.known.names() {
+		for _, a := range m.known[name].archives {
+			if a.digest == sha256 {
+				return a
+			}
+		}
+	}
+	return nil
+}

@@ -23,9 +23,14 @@ type Resolution struct {
 	Warnings []string
 	// Problems are the faults that belong to no source.
 	Problems []juju.Status
-	// Incomplete says that a folder could not be read, so that a plugin which
-	// Sources lacks may still be wanted: keep its last good Diff.
+	// Incomplete says that a plugin which Sources lacks may still be wanted,
+	// so that its last good Diff must stay: a folder could not be read, or the
+	// plugins option is unreadable or names a plugin that is not known.
 	Incomplete bool
+	// Unread lists the origins of the folders that could not be read. A last
+	// good Diff that came from one of them must stay too, even if Sources has
+	// the plugin that it overrode.
+	Unread []string
 }
 
 // The names of the sources that are no plugins.
@@ -50,6 +55,9 @@ type Source struct {
 	Diff Diff
 	// Err is a juju.Status when the source has failed, and otherwise nil.
 	Err error
+	// Retry says that Err may clear with no event from Juju, as it does when
+	// a secret is granted.
+	Retry bool
 }
 
 // State is what became of a source.

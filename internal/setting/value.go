@@ -1,4 +1,5 @@
-// Package setting holds the values of OpenSearch settings.
+// Package setting holds the values of OpenSearch settings, and reads the YAML
+// in which operators write them.
 package setting
 
 import (

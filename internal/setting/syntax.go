@@ -1,0 +1,102 @@
+package setting
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+	"sort"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// normalize undoes what editors do to a file: UTF-16, a byte-order mark, and
+// other ends of lines.
+func normalize(text string) string {
+	switch {
+	case strings.HasPrefix(text, "\xff\xfe"):
+		text = fromUTF16(text, binary.LittleEndian)
+	case strings.HasPrefix(text, "\xfe\xff"):
+		text = fromUTF16(text, binary.BigEndian)
+	}
+	text = strings.ReplaceAll(strings.TrimLeft(text, "\ufeff"), "\r\n", "\n")
+	return strings.ReplaceAll(text, "\r", "\n")
+}
+
+func fromUTF16(text string, order binary.ByteOrder) string {
+	data := []byte(text)
+	units := make([]uint16, len(data)/2)
+	for i := range units {
+		units[i] = order.Uint16(data[2*i:])
+	}
+	return string(utf16.Decode(units))
+}
+
+// decode returns the roots of the first two documents that are not empty.
+func decode(text string) ([]*yaml.Node, error) {
+	if strings.TrimSpace(text) == "" {
+		return nil, nil
+	}
+	var roots []*yaml.Node
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for len(roots) < 2 {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		if len(document.Content) > 0 && document.Content[0].ShortTag() != "!!null" {
+			roots = append(roots, document.Content[0])
+		}
+	}
+	return roots, nil
+}
+
+// splitError takes a library error apart. The line is 0 if it gives none.
+func splitError(err error) (line int, problem string) {
+	problem = strings.TrimPrefix(err.Error(), "yaml: ")
+	if rest, ok := strings.CutPrefix(problem, "line "); ok {
+		number, after, _ := strings.Cut(rest, ": ")
+		line, _ = strconv.Atoi(number)
+		problem = after
+	}
+	return line, problem
+}
+
+// syntaxError words the library's error for an operator. The library often
+// names the line where the enclosing block starts, or none, so for most faults
+// we look for the shortest run of lines that has the same one.
+func syntaxError(text string, err error) *Error {
+	rows := strings.SplitAfter(strings.TrimSuffix(text, "\n"), "\n")
+	line, problem := splitError(err)
+	switch {
+	case strings.HasPrefix(problem, "did not find expected ','"), problem == "did not find expected node content":
+		line++ // Here the library counts from 0.
+	case problem == "found unexpected end of stream", problem == "could not find expected ':'":
+	default:
+		line = 1 + sort.Search(len(rows), func(i int) bool {
+			_, err := decode(strings.Join(rows[:i+1], ""))
+			if err == nil {
+				return false
+			}
+			_, found := splitError(err)
+			return found == problem
+		})
+	}
+	line = max(1, min(line, len(rows)))
+	switch {
+	case strings.HasPrefix(strings.TrimLeft(rows[line-1], " "), "\t") && strings.Contains(problem, "character"):
+		return errorAt(line, "a tab indents this line: use spaces")
+	case strings.Contains(problem, "anchor"):
+		// The library would quote the rest of the value.
+		return errorAt(line, "an alias has no anchor: put quotes around a value that starts with *")
+	case strings.Contains(problem, "max depth"):
+		return errorAt(line, "nested deeper than the limit of %d levels: use dotted keys", maxDepth)
+	case strings.Contains(problem, "UTF-8"), strings.Contains(problem, "control characters"):
+		return errorAt(line, "%s: save the text as UTF-8", problem)
+	}
+	return errorAt(line, "not valid YAML (%s): check the indentation, brackets and quotes", problem)
+}

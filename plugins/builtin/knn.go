@@ -1,0 +1,154 @@
+package builtin
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"opensearch-charm/juju"
+	"opensearch-charm/plugins"
+)
+
+func init() {
+	plugins.Register(knn{})
+}
+
+// knn is vector search. OpenSearch 2 has a setting that turns it off. Version 3
+// has none, so there the node must not load it.
+type knn struct{}
+
+var _ plugins.Guard = knn{}
+
+const (
+	knnPlugin         = "opensearch-knn"
+	knnSwitchKey      = "knn.plugin.enabled"
+	knnSwitchVersions = "<3"
+)
+
+// knnOptions pairs each option with the key that it sets.
+var knnOptions = []struct {
+	option plugins.Option
+	key    plugins.Declaration
+}{
+	{
+		plugins.Option{
+			Name: "index_threads", Type: plugins.IntOption, Description: "Threads that build a native index.",
+			Constraints: map[string]plugins.Value{"range": *plugins.Text("1..32")},
+		},
+		// From 3.2 the default depends on the number of processors.
+		plugins.Declaration{Key: "knn.algo_param.index_thread_qty", Kind: plugins.Dynamic},
+	},
+	{
+		plugins.Option{Name: "circuit_breaker", Type: plugins.BoolOption, Description: "Whether the memory of native indexes is limited."},
+		plugins.Declaration{Key: "knn.memory.circuit_breaker.enabled", Kind: plugins.Dynamic, Default: plugins.Text("true")},
+	},
+	{
+		plugins.Option{
+			Name: "memory_limit", Type: plugins.StringOption, Description: "That limit: a share of the memory outside the heap, or a size.",
+			Constraints: map[string]plugins.Value{"pattern": *plugins.Text(`(?i)(100|\d\d?(\.\d+)?)%|\d+(b|[kmgt]b?)`)},
+		},
+		plugins.Declaration{Key: "knn.memory.circuit_breaker.limit", Kind: plugins.Dynamic, Default: plugins.Text("50%")},
+	},
+	{
+		plugins.Option{Name: "cache_expiry", Type: plugins.BoolOption, Description: "Whether idle native indexes leave memory."},
+		plugins.Declaration{Key: "knn.cache.item.expiry.enabled", Kind: plugins.Dynamic, Default: plugins.Text("false")},
+	},
+	{
+		plugins.Option{
+			Name: "cache_expiry_time", Type: plugins.StringOption, Description: "After how long they do.",
+			Constraints: map[string]plugins.Value{"pattern": *plugins.Text(`[1-9]\d*[mhd]`)},
+		},
+		plugins.Declaration{Key: "knn.cache.item.expiry.minutes", Kind: plugins.Dynamic, Default: plugins.Text("3h")},
+	},
+}
+
+func (knn) Info() plugins.Info {
+	info := plugins.Info{
+		Name:        "knn",
+		Aliases:     []string{knnPlugin},
+		Description: "Searches vectors for their nearest neighbours.",
+		Versions:    ">=2.19, <4",
+		Needs:       knnPlugin,
+		OnByDefault: true,
+		Switch:      "plugin_opensearch_knn",
+		Keys: []plugins.Declaration{
+			{Key: knnSwitchKey, Kind: plugins.Dynamic, Default: plugins.Text("true"), Versions: knnSwitchVersions},
+			{Key: "knn.faiss.*.disabled", Kind: plugins.Static, Default: plugins.Text("false")},
+		},
+	}
+	for _, o := range knnOptions {
+		info.Options = append(info.Options, o.option)
+		info.Keys = append(info.Keys, o.key)
+	}
+	return info
+}
+
+func (knn) Diff(_ context.Context, in plugins.Input) (plugins.Diff, error) {
+	diff := plugins.Diff{Settings: map[string]*plugins.Value{}}
+	for _, o := range knnOptions {
+		diff.Settings[o.key.Key] = in.Option(o.option.Name)
+	}
+	switch hasSwitch := in.Within(knnSwitchVersions); {
+	case hasSwitch && in.Enabled:
+		diff.Settings[knnSwitchKey] = nil
+	case hasSwitch:
+		diff.Settings[knnSwitchKey] = plugins.Text("false")
+	case !in.Enabled:
+		diff.Unload = []string{knnPlugin}
+	}
+	return diff, nil
+}
+
+// Check refuses the unload while an index, open, closed or hidden, has k-NN's
+// codec or field type: no node could open its shards.
+func (knn) Check(ctx context.Context, _ plugins.Input, cluster plugins.Cluster) error {
+	var indices map[string]struct {
+		Settings struct {
+			KNN string `json:"index.knn"`
+		} `json:"settings"`
+		Mappings knnField `json:"mappings"`
+	}
+	// The filter keeps the answer small. It reads a backslash as an escape.
+	const path = "/_all?expand_wildcards=all&flat_settings=true&filter_path=*.settings.index%5C.knn,*.mappings.**.type"
+	if err := cluster.Do(ctx, http.MethodGet, path, nil, &indices); err != nil {
+		return juju.Waiting("waiting to learn whether an index needs k-NN: %v", err)
+	}
+	var names []string
+	for name, index := range indices {
+		if index.Settings.KNN == "true" || index.Mappings.hasVector() {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	slices.Sort(names)
+	const maxNamed = 5
+	if len(names) > maxNamed {
+		names = append(names[:maxNamed], fmt.Sprintf("and %d more", len(names)-maxNamed))
+	}
+	return juju.Blocked("cannot unload k-NN while indices need it (%s): delete them, or turn knn back on", strings.Join(names, ", "))
+}
+
+// knnField is a field of a mapping, or the mapping itself.
+type knnField struct {
+	Type       string              `json:"type"`
+	Properties map[string]knnField `json:"properties"`
+	Fields     map[string]knnField `json:"fields"`
+	// DynamicTemplates, at the root, describe fields that are yet to come.
+	DynamicTemplates []map[string]knnField `json:"dynamic_templates"`
+	Mapping          *knnField             `json:"mapping"`
+}
+
+func (f knnField) hasVector() bool {
+	for _, children := range slices.Concat(f.DynamicTemplates, []map[string]knnField{f.Properties, f.Fields}) {
+		for _, child := range children {
+			if child.hasVector() {
+				return true
+			}
+		}
+	}
+	return f.Type == "knn_vector" || f.Mapping != nil && f.Mapping.hasVector()
+}

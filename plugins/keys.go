@@ -1,0 +1,183 @@
+package plugins
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"opensearch-charm/internal/keystore"
+	"opensearch-charm/internal/setting"
+	"opensearch-charm/juju"
+)
+
+// secureKey is the key of the secure_settings secret that holds the YAML.
+const secureKey = "settings"
+
+// addOption resolves one of the two sources that are no plugins.
+func (r *resolver) addOption(name string, read func(*Diff) ([]setting.Entry, error)) {
+	s := Source{Name: name, Input: r.in, Origin: "config", State: Disabled}
+	entries, err := read(&s.Diff)
+	r.lines[name] = map[string]int{}
+	for _, e := range entries {
+		r.lines[name][e.Key] = e.Line
+		s.State, s.Input.Enabled = Enabled, true
+	}
+	if err == nil {
+		err = r.checkKeys(&s)
+	}
+	s.fail(err)
+	r.result.Sources = append(r.result.Sources, s)
+}
+
+func (r *resolver) readSettings(diff *Diff) ([]setting.Entry, error) {
+	entries, err := setting.Read(r.cfg.Settings)
+	if err != nil {
+		return nil, badOption(SettingsSource, err)
+	}
+	diff.Settings = map[string]*Value{}
+	for _, e := range entries {
+		diff.Settings[e.Key] = e.Value
+	}
+	return entries, nil
+}
+
+func (r *resolver) readSecureSettings(diff *Diff) ([]setting.Entry, error) {
+	if r.cfg.SecureSettings == "" {
+		return nil, nil
+	}
+	text, err := readSecret(r.in.Juju, r.cfg.SecureSettings, secureKey, "the secure_settings option")
+	if err != nil {
+		return nil, err
+	}
+	entries, err := setting.ReadSecure(text)
+	if err != nil {
+		return nil, r.badSecret(err)
+	}
+	diff.Secrets = map[string][]byte{}
+	for _, e := range entries {
+		if err := checkSecureKey(e.Key); err != nil {
+			return nil, r.badSecret(&setting.Error{Line: e.Line, Problem: err.Error()})
+		}
+		// Never nil, which would delete the entry.
+		diff.Secrets[e.Key] = append([]byte{}, e.Value.String()...)
+	}
+	return entries, nil
+}
+
+func (r *resolver) badSecret(err error) juju.Status {
+	return juju.Blocked("fix the secret of the secure_settings option: %v; then run juju update-secret %s %s#file=FILE",
+		err, r.cfg.SecureSettings, secureKey)
+}
+
+// checkSecureKey does not quote the name, which may be a mistyped secret.
+func checkSecureKey(key string) error {
+	if key == keystore.Seed {
+		return errors.New("OpenSearch owns " + keystore.Seed + ": remove it")
+	}
+	if keystore.ValidName(key) != nil {
+		return errors.New("the name of a keystore entry is made of letters, digits, _, - and dots")
+	}
+	return nil
+}
+
+// checkKeys refuses the first key of a source that it may not set.
+func (r *resolver) checkKeys(s *Source) error {
+	for _, key := range slices.Sorted(maps.Keys(s.Diff.Settings)) {
+		err := setting.CheckKey(key)
+		if value := s.Diff.Settings[key]; err == nil && value != nil {
+			err = value.Check()
+		}
+		if err == nil {
+			err = r.checkOwner(key, false)
+		}
+		if err != nil {
+			return r.badKey(s, key, err)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(s.Diff.Secrets)) {
+		err := checkSecureKey(key)
+		if err == nil {
+			err = r.checkOwner(key, true)
+		}
+		if err != nil {
+			return r.badKey(s, key, err)
+		}
+	}
+	return nil
+}
+
+func (r *resolver) checkOwner(key string, secure bool) error {
+	if r.cfg.Reserved != nil && r.cfg.Reserved(key) {
+		return errors.New("the charm owns this key: remove it")
+	}
+	switch d, ok := r.Declared(r.in.Version, key); {
+	case !ok || d.Kind.Secure() == secure:
+		return nil
+	case secure:
+		return errors.New("this is no keystore entry: move it to settings")
+	default:
+		return errors.New("this is a keystore entry: move it to secure_settings")
+	}
+}
+
+func (r *resolver) badKey(s *Source, key string, err error) error {
+	if s.Plugin != nil {
+		return fmt.Errorf("%q: %w", key, err)
+	}
+	fault := &setting.Error{Line: r.lines[s.Name][key], Key: key, Problem: err.Error()}
+	if s.Name == SecureSettingsSource {
+		return r.badSecret(fault)
+	}
+	return badOption(s.Name, fault)
+}
+
+// refuseConflicts fails both of two sources that want different things of one
+// key, since neither has the better claim.
+func (r *resolver) refuseConflicts() {
+	sources := r.result.Sources
+	faults := make([]error, len(sources))
+	for i, a := range sources {
+		for j, b := range sources[:i] {
+			key := conflict(a.Diff, b.Diff)
+			if key == "" {
+				continue
+			}
+			fault := juju.Blocked("%s and %s set %q differently: remove one, or make them agree", r.claimant(b, key), r.claimant(a, key), key)
+			faults[i], faults[j] = fault, fault
+		}
+	}
+	for i, fault := range faults {
+		sources[i].fail(fault)
+	}
+}
+
+func (r *resolver) claimant(s Source, key string) string {
+	if s.Plugin != nil {
+		return fmt.Sprintf("plugin %q", s.Name)
+	}
+	return fmt.Sprintf("the %s option (line %d)", s.Name, r.lines[s.Name][key])
+}
+
+// conflict returns the first key that two diffs give different values, or "".
+func conflict(a, b Diff) string {
+	var keys []string
+	for key, value := range a.Settings {
+		if other := b.Settings[key]; value != nil && other != nil && !value.Equal(*other) {
+			keys = append(keys, key)
+		}
+	}
+	for key, value := range a.Secrets {
+		if other := b.Secrets[key]; value != nil && other != nil && !bytes.Equal(value, other) {
+			keys = append(keys, key)
+		}
+	}
+	if a.Install != nil && b.Install != nil && a.Install.name == b.Install.name && a.Install.digest != b.Install.digest {
+		keys = append(keys, a.Install.name)
+	}
+	if len(keys) == 0 {
+		return ""
+	}
+	return slices.Min(keys)
+}

@@ -1,0 +1,73 @@
+package plugins
+
+import (
+	"slices"
+
+	"opensearch-charm/juju"
+	"opensearch-charm/relations"
+)
+
+// DataProvider gives a plugin its data and hides where that came from. A plugin
+// that embeds one is Related.
+type DataProvider[T any] interface {
+	Related
+	// Data returns nil while there is no data to be had. An error keeps the
+	// plugin's last good Diff if the plugin returns it.
+	Data(in Input) (*T, error)
+}
+
+// FromRelation returns a provider that reads the application databag on the
+// other side of an endpoint. It calls parse once that has all the keys in need,
+// and watches each secret that the databag names.
+func FromRelation[T any](endpoint string, need []string, parse func(*juju.Client, juju.Bag) (*T, error)) DataProvider[T] {
+	return relationProvider[T]{endpoint, need, parse}
+}
+
+type relationProvider[T any] struct {
+	endpoint string
+	need     []string
+	parse    func(*juju.Client, juju.Bag) (*T, error)
+}
+
+func (p relationProvider[T]) Handlers(client *juju.Client, configure relations.Callback) []relations.Handler {
+	requirer := relations.NewRequirer(client, p.endpoint, relations.Request{Need: p.need}, configure)
+	return []relations.Handler{watchingRequirer{requirer, client}}
+}
+
+func (p relationProvider[T]) Data(in Input) (*T, error) {
+	bag, related, err := remoteBag(in.Juju, p.endpoint)
+	if err != nil || !related {
+		return nil, err
+	}
+	if at := slices.IndexFunc(p.need, func(key string) bool { return bag[key] == "" }); at >= 0 {
+		return nil, juju.Waiting("waiting for %s from the %s relation", p.need[at], p.endpoint)
+	}
+	return p.parse(in.Juju, bag)
+}
+
+// remoteBag reads the oldest relation of an endpoint.
+func remoteBag(client *juju.Client, endpoint string) (bag juju.Bag, related bool, err error) {
+	all, err := client.Relations(endpoint)
+	if err != nil || len(all) == 0 {
+		return nil, false, err
+	}
+	bag, err = relations.RemoteBag(client, all[0])
+	return bag, true, err
+}
+
+type watchingRequirer struct {
+	*relations.Requirer
+	client *juju.Client
+}
+
+var _ relations.SecretWatcher = watchingRequirer{}
+
+func (w watchingRequirer) Watches(secret juju.SecretID) (bool, error) {
+	bag, _, err := remoteBag(w.client, w.Endpoint())
+	for _, value := range bag {
+		if isSecretURI(value) && secret.Is(juju.SecretID(value)) {
+			return true, nil
+		}
+	}
+	return false, err
+}

@@ -1,0 +1,155 @@
+package plugins
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"opensearch-charm/juju"
+)
+
+// resolver holds the state of one Resolve.
+type resolver struct {
+	*Manager
+	in     Input
+	cfg    Config
+	wishes map[string]wish
+	// unreadable is the fault of a plugins option that cannot be parsed.
+	unreadable error
+	// lines holds where the two options set each key, by source.
+	lines  map[string]map[string]int
+	result Resolution
+}
+
+// Resolve works out what each source wants. It reads secrets and relations,
+// and changes nothing.
+func (m *Manager) Resolve(ctx context.Context, in Input, cfg Config) Resolution {
+	in.Enabled, in.Options = false, nil
+	r := &resolver{Manager: m, in: in, cfg: cfg, wishes: map[string]wish{}, lines: map[string]map[string]int{}}
+	r.result = Resolution{
+		Warnings:   slices.Clone(m.warnings),
+		Problems:   slices.Clone(m.problems),
+		Incomplete: len(m.unread) > 0,
+		Unread:     slices.Clone(m.unread),
+	}
+	r.readWishes()
+	order, cycles := r.order()
+	for _, e := range order {
+		source := Source{Name: e.info.Name, Plugin: e.plugin, Input: in, Origin: e.origin}
+		source.Input.Enabled = r.wishes[source.Name].on
+		source.fail(r.resolvePlugin(ctx, e, &source, cycles[source.Name]))
+		r.result.Sources = append(r.result.Sources, source)
+	}
+	r.addOption(SettingsSource, r.readSettings)
+	r.addOption(SecureSettingsSource, r.readSecureSettings)
+	r.refuseConflicts()
+	r.holdDependents()
+	return r.result
+}
+
+// fail marks the source as failed, unless err is nil.
+func (s *Source) fail(err error) {
+	if err == nil {
+		return
+	}
+	status, ok := errors.AsType[juju.Status](err)
+	if !ok {
+		status = juju.Blocked("plugin %q: %v", s.Name, err)
+	}
+	s.State, s.Diff, s.Err = Failed, Diff{}, status
+	s.Retry = errors.As(err, new(transient)) || errors.As(err, new(*juju.ToolError))
+}
+
+// source returns a source that is already resolved, or nil.
+func (r *resolver) source(name string) *Source {
+	if at := slices.IndexFunc(r.result.Sources, func(s Source) bool { return s.Name == name }); at >= 0 {
+		return &r.result.Sources[at]
+	}
+	return nil
+}
+
+func (r *resolver) resolvePlugin(ctx context.Context, e *entry, s *Source, cycle []string) error {
+	w := r.wishes[s.Name]
+	if e.broken != nil && (w.on || r.unreadable != nil) {
+		return e.broken
+	}
+	if _, err := parseVersion(r.in.Version); err != nil {
+		return juju.Waiting("waiting to learn the version of OpenSearch")
+	}
+	if w.err != nil {
+		return w.err
+	}
+	reason, fix := r.missing(e)
+	if reason == "" && r.unreadable != nil {
+		return r.unreadable
+	}
+	if reason == "" && w.on {
+		if cycle != nil {
+			return fmt.Errorf("dependencies form a circle (%s): remove one of them", strings.Join(cycle, ", "))
+		}
+		reason, fix = r.missingDependency(e)
+	}
+	if reason != "" {
+		if w.asked() {
+			return juju.Blocked("plugins option, line %d: plugin %q %s: %s, or remove the entry", w.line, s.Name, reason, fix)
+		}
+		s.State, s.Reason, s.Input.Enabled = Unavailable, reason, false
+		return nil
+	}
+	var err error
+	if s.State = Disabled; w.on {
+		s.State = Enabled
+		if s.Input.Options, err = readOptions(e.info, r.in.Version, w); err != nil {
+			return err
+		}
+	}
+	if s.Diff, err = safeDiff(ctx, e.plugin, s.Input); err != nil {
+		return err
+	}
+	if s.Diff.Install != nil && r.in.Has(s.Diff.Install.name) {
+		s.Diff.Install = nil
+	}
+	if err := r.checkKeys(s); err != nil {
+		return err
+	}
+	return r.checkUnload(s)
+}
+
+// missing says why a plugin cannot run on this image, and the fix.
+func (r *resolver) missing(e *entry) (reason, fix string) {
+	needs := e.info.Needs
+	switch {
+	case !r.in.Within(e.info.Versions):
+		return fmt.Sprintf("needs OpenSearch %s, not %s", e.info.Versions, r.in.Version), "use another image"
+	case needs != "" && !r.in.Has(needs) && archiveFor(e.archives, r.in.Version) == nil && len(r.suppliers(e)) == 0:
+		return fmt.Sprintf("needs %s, which the image lacks", needs),
+			fmt.Sprintf("use an image that has it, or a manifest with its zip for %s", r.in.Version)
+	}
+	return "", ""
+}
+
+// safeDiff turns a plugin's panic into its own failure.
+func safeDiff(ctx context.Context, p Plugin, in Input) (diff Diff, err error) {
+	defer func() {
+		recovered := recover()
+		if recovered == nil {
+			return
+		}
+		// Only the runtime's own panics are sure to hold no secret.
+		what := fmt.Sprintf("a panic of type %T", recovered)
+		if fault, ok := recovered.(runtime.Error); ok {
+			what = fault.Error()
+		}
+		if in.Juju != nil {
+			in.Juju.Logf(juju.Error, "Plugin %q crashed with %s:\n%s", p.Info().Name, what, debug.Stack())
+		}
+		err = fmt.Errorf("it crashed with %s: send the trace in juju debug-log to its author", what)
+	}()
+	in.Installed, in.Options = maps.Clone(in.Installed), maps.Clone(in.Options)
+	return p.Diff(ctx, in)
+}

@@ -1,0 +1,48 @@
+package plugins
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"opensearch-charm/juju"
+)
+
+// transient is a status that may clear with no event from Juju.
+type transient struct{ juju.Status }
+
+func (t transient) Unwrap() error { return t.Status }
+
+// Secret returns one key of the user secret that a secret option names. Return
+// its error from Diff as it is: it tells the operator which command to run.
+func (in Input) Secret(option, key string) (string, error) {
+	id, ok := in.Options[option]
+	if !ok {
+		return "", fmt.Errorf("its option %s is not set: give it in the plugins option", option)
+	}
+	return readSecret(in.Juju, juju.SecretID(id.String()), key, "the plugin option "+option)
+}
+
+// readSecret reads one key of a user secret, which the named user refers to.
+func readSecret(client *juju.Client, id juju.SecretID, key, user string) (string, error) {
+	content, err := client.Secret(id)
+	switch {
+	case errors.Is(err, juju.ErrPermissionDenied):
+		return "", transient{juju.Blocked("the secret of %s is not granted: run juju grant-secret %s %s", user, id, client.Unit.App())}
+	case errors.Is(err, juju.ErrNotFound):
+		return "", transient{juju.Blocked("%s names %s, which does not exist: run juju add-secret NAME %s#file=FILE, "+
+			"then juju grant-secret NAME %s, and set the option to the new URI", user, id, key, client.Unit.App())}
+	case err != nil:
+		return "", transient{juju.Waiting("waiting for the secret of %s: %v", user, err)}
+	}
+	value, ok := content[key]
+	if !ok {
+		return "", juju.Blocked("the secret of %s has no key %q: run juju update-secret %s %s#file=FILE", user, key, id, key)
+	}
+	return value, nil
+}
+
+func isSecretURI(text string) bool {
+	rest, ok := strings.CutPrefix(text, "secret:")
+	return ok && rest != "" && strings.Trim(rest, "abcdefghijklmnopqrstuvwxyz0123456789-/") == ""
+}
