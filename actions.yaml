@@ -68,11 +68,27 @@ list-backups:
   additionalProperties: false
 
 restore:
-  description: Restore indices from a backup. Users and passwords stay as they are.
+  description: Restore indices and data streams from a backup. Users, passwords and system indices stay as they are.
   params:
     backup-id:
       type: string
       description: The backup, as list-backups shows it.
+    indices:
+      type: string
+      default: "*"
+      description: |
+        Comma list of the indices and data streams to restore. "*" matches any text, and a leading "-" leaves out.
+        An index that exists is replaced.
+    rename-pattern:
+      type: string
+      description: Regular expression for the names to change, such as "(.+)". A restore with a rename replaces nothing.
+    rename-replacement:
+      type: string
+      description: What a match of rename-pattern becomes, such as "restored-$1".
+    aliases:
+      type: boolean
+      default: true
+      description: Whether indices get the aliases that they had in the backup. Renamed indices get none.
   required: [backup-id]
   additionalProperties: false
 

@@ -66,9 +66,10 @@ options:
   backup_schedule:
     type: string
     default: ""
-    description: Cron expression, in UTC, for unattended backups. Empty makes none.
+    description: Cron expression, in UTC, for unattended backups, such as "0 3 * * *" or "@every 6h". Empty makes none.
   backup_retention:
     type: string
     default: ""
     description: |
-      Which scheduled backups to keep: a count (14) or an age (30d). Empty keeps all.
+      Which scheduled backups to keep: a count (14) or an age (36h, 30d, 8w). Empty keeps all.
+      Manual backups and the last good scheduled one are always kept.

@@ -1,0 +1,210 @@
+package backup
+
+import (
+	"encoding/json"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"opensearch-charm/juju"
+)
+
+var offered = juju.Bag{"access-key": "the-access-key", "secret-key": "the-secret-key", "bucket": "snaps", "endpoint": "s3.test"}
+
+// bucket holds the snapshots of each path, for any number of fake clusters.
+type bucket map[string]map[string]snapshot
+
+// fake is a rig on an imitation of the snapshot API. Its refusals are answers
+// of a real node, from testdata.
+type fake struct {
+	*rig
+	bucket       bucket
+	repositories map[string]definition
+	// indices says of each index whether it is open.
+	indices map[string]bool
+	debt    *string
+	// running is the backup in progress. Unless hold is set, it ends at once,
+	// in the state of outcome.
+	running, outcome string
+	hold             bool
+	// refusal names the answer to each call that reaches the store.
+	refusal string
+	// reads and writes count the calls that reach the store.
+	reads, writes int
+}
+
+func newFake(t *testing.T, uuid string, shared bucket) *fake {
+	f := &fake{bucket: shared, repositories: map[string]definition{}, indices: map[string]bool{"books": true}, outcome: stateSuccess}
+	f.rig = newRig(t, "http://node.test", f, uuid)
+	f.bag = offered
+	return f
+}
+
+// related returns a cluster that has registered an empty path.
+func related(t *testing.T) *fake {
+	f := newFake(t, "first", bucket{})
+	f.settled()
+	return f
+}
+
+func (f *fake) path(repository string) map[string]snapshot {
+	settings := f.repositories[repository].Settings
+	path := settings["bucket"] + "/" + settings["base_path"]
+	if f.bucket[path] == nil {
+		f.bucket[path] = map[string]snapshot{}
+	}
+	return f.bucket[path]
+}
+
+// stored returns the IDs of the backups at the offered path, newest first.
+func (f *fake) stored() []string {
+	var ids []string
+	for _, s := range backupsIn(slices.Collect(maps.Values(f.bucket["snaps/"]))) {
+		ids = append(ids, backupID(s.Name))
+	}
+	return ids
+}
+
+// finish ends the running backup. With no state it leaves no record.
+func (f *fake) finish(state string) {
+	if state != "" {
+		f.path("s3-repository")[f.running] = snapshot{Name: f.running, State: state, Indices: slices.Sorted(maps.Keys(f.indices))}
+	}
+	f.running = ""
+}
+
+func (f *fake) RoundTrip(request *http.Request) (*http.Response, error) {
+	decode := func(into any) { require.NoError(f.t, json.NewDecoder(request.Body).Decode(into)) }
+	parts := strings.Split(request.URL.Path, "/")[1:]
+	var answer any
+	var refusal string
+	if parts[0] == "_snapshot" {
+		answer, refusal = f.snapshots(request.Method, parts[1:], decode)
+	} else {
+		answer = f.others(request.Method, parts, decode)
+	}
+	recorder := httptest.NewRecorder()
+	if refusal == "" {
+		require.NoError(f.t, json.NewEncoder(recorder).Encode(answer))
+		return recorder.Result(), nil
+	}
+	text, err := os.ReadFile(filepath.Join("testdata", refusal+".json"))
+	require.NoError(f.t, err)
+	var header struct {
+		Status int `json:"status"`
+	}
+	require.NoError(f.t, json.Unmarshal(text, &header))
+	recorder.WriteHeader(header.Status)
+	_, err = recorder.Write(text)
+	return recorder.Result(), err
+}
+
+type object = map[string]any
+
+func (f *fake) snapshots(method string, parts []string, decode func(any)) (answer any, refusal string) {
+	switch {
+	case len(parts) == 0:
+		return f.repositories, ""
+	case len(parts) == 1 && f.running != "" && parts[0] == "s3-repository":
+		return nil, "in-use"
+	case len(parts) == 1 && method == http.MethodDelete:
+		delete(f.repositories, parts[0])
+		return nil, ""
+	case len(parts) == 1:
+		var wanted definition
+		decode(&wanted)
+		f.repositories[parts[0]] = wanted
+		return nil, ""
+	case parts[1] == "_status" && f.running != "":
+		return object{"snapshots": []progress{{Name: f.running}}}, ""
+	case parts[1] == "_status":
+		return nil, ""
+	case f.refusal != "":
+		return nil, f.refusal
+	}
+	require.Contains(f.t, f.repositories, parts[0])
+	path, name := f.path(parts[0]), parts[1]
+	readOnly := f.repositories[parts[0]].Settings["readonly"] == "true"
+	if method == http.MethodGet || len(parts) == 3 || name == "_verify" && readOnly {
+		f.reads++
+	} else {
+		require.False(f.t, readOnly, "write to a read-only repository")
+		f.writes++
+	}
+	switch {
+	case name == "_verify":
+	case name == "_all":
+		return object{"snapshots": slices.Collect(maps.Values(path))}, ""
+	case len(parts) == 3 && parts[2] == "_status":
+		return object{"snapshots": []object{{"indices": object{"books": object{"shards_stats": object{"total": 1}}}}}}, ""
+	case len(parts) == 3:
+		var body struct {
+			Indices     []string `json:"indices"`
+			GlobalState bool     `json:"include_global_state"`
+		}
+		decode(&body)
+		require.False(f.t, body.GlobalState)
+		for _, index := range body.Indices {
+			require.False(f.t, f.indices[index], "restore over an open index")
+			f.indices[index] = true
+		}
+	case method == http.MethodGet:
+		if found, ok := path[name]; ok {
+			return object{"snapshots": []snapshot{found}}, ""
+		}
+		return nil, "missing-snapshot"
+	case method == http.MethodDelete:
+		for name := range strings.SplitSeq(name, ",") {
+			require.Contains(f.t, path, name)
+			delete(path, name)
+		}
+	case strings.HasPrefix(name, claimPrefix):
+		path[name] = snapshot{Name: name, State: stateSuccess}
+		return object{"snapshot": path[name]}, ""
+	default:
+		require.NotContains(f.t, path, name)
+		require.Empty(f.t, f.running)
+		if f.running = name; !f.hold {
+			f.finish(f.outcome)
+		}
+	}
+	return nil, ""
+}
+
+func (f *fake) others(method string, parts []string, decode func(any)) any {
+	switch parts[1] {
+	case "settings":
+		settings := map[string]map[string]*string{"persistent": {debtSetting: f.debt}}
+		if method == http.MethodPut {
+			decode(&settings)
+			f.debt = settings["persistent"][debtSetting]
+		}
+		return settings
+	case "_open", "_close":
+		for index := range strings.SplitSeq(parts[0], ",") {
+			f.indices[index] = parts[1] == "_open"
+		}
+	case "index":
+		var have names
+		for index, open := range f.indices {
+			have.Indices = append(have.Indices, named{Name: index, Attributes: []string{map[bool]string{true: "open", false: "closed"}[open]}})
+		}
+		return have
+	case "indices":
+		return []object{{"index": "books", "pri": "1"}}
+	case "state":
+		if f.running != "" {
+			return object{"snapshots": object{"snapshots": []progress{{Name: f.running}}}}
+		}
+	default:
+		require.Equal(f.t, "health", parts[1])
+	}
+	return nil
+}

@@ -1,0 +1,109 @@
+package backup
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"opensearch-charm/juju"
+	"opensearch-charm/plugins"
+)
+
+const (
+	memoryVersion = 1
+	pepperLabel   = "backup-digest-key"
+)
+
+// memory is what the leader hands on to its next pass and to its successor. If
+// a hook dies before it is stored, the next pass finds the same facts again.
+type memory struct {
+	Version int `json:"version"`
+	// Checked is the digest of all that the last good check depended on.
+	Checked   string    `json:"checked,omitempty"`
+	CheckedAt time.Time `json:"checked-at,omitzero"`
+	// Location is the store that Running and Failure are about.
+	Location string `json:"location,omitempty"`
+	// Schedule is the last valid one. Its slots up to Since are dealt with.
+	Schedule string    `json:"schedule,omitempty"`
+	Since    time.Time `json:"since,omitzero"`
+	// Running names the scheduled backup whose end is not seen yet.
+	Running string `json:"running,omitempty"`
+	// Failed names the scheduled backup that failed, until a later one is good.
+	Failed  string `json:"failed,omitempty"`
+	Failure string `json:"failure,omitempty"`
+}
+
+func recall(cluster plugins.Cluster) (memory, error) {
+	var m memory
+	if text := cluster.Remembered(); text != "" {
+		if err := decodeVersioned(text, memoryVersion, &m); err != nil {
+			return memory{}, juju.Blocked("cannot read the state of backups: %v", err)
+		}
+	}
+	return m, nil
+}
+
+func (m memory) store(cluster plugins.Cluster) error {
+	var text []byte
+	if m != (memory{}) {
+		m.Version = memoryVersion
+		var err error
+		if text, err = json.Marshal(m); err != nil {
+			return fmt.Errorf("cannot encode the state of backups: %w", err)
+		}
+	}
+	if string(text) == cluster.Remembered() {
+		return nil
+	}
+	return cluster.Remember(string(text))
+}
+
+func decodeVersioned(text string, known int, into any) error {
+	var header struct {
+		Version int `json:"version"`
+	}
+	if err := json.Unmarshal([]byte(text), &header); err != nil {
+		return err
+	}
+	if header.Version > known {
+		return fmt.Errorf("a newer charm wrote it, in format %d: refresh to that charm", header.Version)
+	}
+	return json.Unmarshal([]byte(text), into)
+}
+
+// pepper returns the key of the digest in memory, and creates it if need be.
+// The digest covers the store's secrets and lies in a databag; with its key in
+// a Juju secret, it is of no help in guessing them.
+func pepper(client *juju.Client) (string, error) {
+	content, err := client.OwnSecret(pepperLabel)
+	if errors.Is(err, juju.ErrNotFound) {
+		content = map[string]string{"key": rand.Text()}
+		_, err = client.AddSecret(juju.AppOwned, pepperLabel, content)
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot get the secret %q: %w", pepperLabel, err)
+	}
+	return content["key"], nil
+}
+
+func dropPepper(client *juju.Client) error {
+	id, err := client.OwnSecretID(pepperLabel)
+	if err == nil {
+		err = client.RemoveSecret(id)
+	}
+	if err != nil && !errors.Is(err, juju.ErrNotFound) {
+		return fmt.Errorf("cannot remove the secret %q: %w", pepperLabel, err)
+	}
+	return nil
+}
+
+func (r *repository) digest(pepper string, keep retention) string {
+	mac := hmac.New(sha256.New, []byte(pepper))
+	// fmt prints maps in the order of their keys.
+	_, _ = fmt.Fprintf(mac, "%q %q %q %q %q %v", r.cluster.UUID(), r.registered[r.main], r.registered[r.view], r.store.Secrets, r.store.TrustedCAs, keep)
+	return fmt.Sprintf("%.16x", mac.Sum(nil))
+}

@@ -1,0 +1,112 @@
+package backup
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"opensearch-charm/juju"
+)
+
+// Two clusters that write to one path corrupt it, so a path has an owner. The
+// record is in the path itself, as empty snapshots named for a number and a
+// cluster: the claims. The highest claim owns the path. A cluster claims an
+// empty path by itself, and any other only when the operator says so. Before
+// each write it reads the claims again, through the view.
+const (
+	claimPrefix = "juju-owner-"
+	claimFormat = claimPrefix + "v1-%d-%s"
+)
+
+type claim struct {
+	number  int
+	cluster string
+}
+
+func (c claim) name() string { return fmt.Sprintf(claimFormat, c.number, c.cluster) }
+
+// highestClaim returns the zero claim if there is none.
+func highestClaim(snapshots []snapshot) (claim, error) {
+	var highest claim
+	for _, s := range snapshots {
+		if !strings.HasPrefix(s.Name, claimPrefix) {
+			continue
+		}
+		var c claim
+		if _, err := fmt.Sscanf(s.Name, claimFormat, &c.number, &c.cluster); err != nil {
+			return claim{}, juju.Blocked("a newer charm has claimed the backups (%s): refresh this charm, or use another path", s.Name)
+		}
+		if c.number > highest.number || c.number == highest.number && c.cluster > highest.cluster {
+			highest = c
+		}
+	}
+	return highest, nil
+}
+
+// self stands for the cluster's UUID, since a snapshot's name is lower case.
+func (r *repository) self() string {
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(r.cluster.UUID())))
+}
+
+// align reads the path, claims it if it is empty, and leaves the main
+// registration writable exactly if this cluster is the owner. It reads before
+// it writes also because some stores create a missing bucket at a write.
+func (r *repository) align(ctx context.Context) ([]snapshot, error) {
+	snapshots, err := r.list(ctx, r.view)
+	if err != nil {
+		return nil, err
+	}
+	if len(snapshots) == 0 {
+		return nil, r.claim(ctx, claim{})
+	}
+	highest, unknown := highestClaim(snapshots)
+	if err := r.register(ctx, r.main, r.mainDefinition(highest.cluster == r.self())); err != nil {
+		return nil, err
+	}
+	return snapshots, unknown
+}
+
+// own is align for those who are about to write.
+func (r *repository) own(ctx context.Context) ([]snapshot, error) {
+	snapshots, err := r.align(ctx)
+	if err == nil && !r.writable() {
+		err = juju.Blocked("%s", r.notOwner())
+	}
+	return snapshots, err
+}
+
+func (r *repository) notOwner() string {
+	return fmt.Sprintf("another cluster owns the backups in %s: run claim-backups to write there", r.store.Location)
+}
+
+// claim outbids the highest claim.
+func (r *repository) claim(ctx context.Context, highest claim) error {
+	// A registration that is still writable from an earlier ownership would
+	// write on top of the contents that it cached then.
+	if err := r.unregister(ctx, r.main); err != nil {
+		return err
+	}
+	if err := r.register(ctx, r.main, r.mainDefinition(true)); err != nil {
+		return err
+	}
+	name := claim{number: highest.number + 1, cluster: r.self()}.name()
+	request := map[string]any{"indices": "-*", "include_global_state": false}
+	var answer struct {
+		Snapshot snapshot `json:"snapshot"`
+	}
+	if err := r.do(ctx, http.MethodPut, snapshotPath(r.main, name)+"?wait_for_completion=true", request, &answer); err != nil {
+		return err
+	}
+	if !answer.Snapshot.good() {
+		return fmt.Errorf("cannot claim %s: %s", r.store.Location, r.redact(answer.Snapshot.flaw()))
+	}
+	return nil
+}
+
+// verify has every node write to the store if the path is ours. On a read-only
+// registration it only reads.
+func (r *repository) verify(ctx context.Context) error {
+	return r.do(ctx, http.MethodPost, snapshotPath(r.main, "_verify"), nil, nil)
+}

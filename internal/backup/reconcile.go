@@ -1,0 +1,236 @@
+package backup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/robfig/cron/v3"
+
+	"opensearch-charm/juju"
+	"opensearch-charm/plugins"
+)
+
+const (
+	// checkEvery bounds how long a revoked key or another cluster's claim goes
+	// unnoticed while nothing is written.
+	checkEvery = 15 * time.Minute
+	// retryAfter is the wait for work that OpenSearch does in the background.
+	retryAfter = 15 * time.Second
+)
+
+// Service is backups in one hook.
+type Service struct {
+	Driver  Driver
+	In      plugins.Input
+	Cluster plugins.Cluster
+}
+
+// store returns nil while there is no relation or the plugin is off.
+func (s Service) store() (*Store, error) {
+	if !s.In.Enabled {
+		return nil, nil
+	}
+	return s.Driver.Store(s.In)
+}
+
+// Reconcile is the leader's pass. It reopens what a dead restore closed,
+// registers and verifies the store or removes its registration, and runs the
+// schedule and the retention. With nothing to do, it reads two small parts of
+// the cluster's state and leaves the store alone.
+func (s Service) Reconcile(ctx context.Context) error {
+	unsettled := s.settleDebt(ctx)
+	m, err := recall(s.Cluster)
+	if err != nil {
+		return cmp.Or(unsettled, err)
+	}
+	outcome := s.reconcile(ctx, &m)
+	return cmp.Or(m.store(s.Cluster), unsettled, outcome)
+}
+
+func (s Service) reconcile(ctx context.Context, m *memory) error {
+	var opts options
+	if err := s.In.Juju.Config(&opts); err != nil {
+		return err
+	}
+	opts.Schedule, opts.Retention = strings.TrimSpace(opts.Schedule), strings.TrimSpace(opts.Retention)
+	now := s.Cluster.Now().UTC().Truncate(time.Second)
+	schedule, badSchedule := parseSchedule(opts.Schedule, now)
+	keep, badRetention := parseRetention(opts.Retention)
+
+	store, err := s.store()
+	if err != nil {
+		return err
+	}
+	repo, err := openRepository(ctx, s.Cluster, store, hookPatience)
+	if err != nil {
+		return err
+	}
+	p := &pass{Service: s, repo: repo, memory: m, now: now, schedule: schedule, keep: keep}
+	if store == nil {
+		return cmp.Or(p.withdraw(ctx), badSchedule, badRetention, p.unrelated())
+	}
+	if badSchedule != nil {
+		// The last good schedule goes on.
+		p.schedule, _ = parseSchedule(m.Schedule, now)
+	} else if m.Schedule != opts.Schedule {
+		m.Schedule, m.Since = opts.Schedule, now
+	}
+	if m.Location != store.Location || p.schedule == nil {
+		m.Location, m.Running, m.Failed, m.Failure = store.Location, "", "", ""
+	}
+	if err := p.run(ctx); err != nil {
+		m.Checked, m.CheckedAt = "", time.Time{}
+		return cmp.Or(badSchedule, badRetention, p.report(err))
+	}
+	return cmp.Or(badSchedule, badRetention, p.status())
+}
+
+// pass is one run of Reconcile.
+type pass struct {
+	Service
+	repo     *repository
+	memory   *memory
+	now      time.Time
+	schedule cron.Schedule
+	keep     retention
+}
+
+// withdraw undoes the registration. The backups stay where they are.
+func (p *pass) withdraw(ctx context.Context) error {
+	err := p.repo.unregisterOthers(ctx)
+	if errors.Is(err, errBusy) {
+		return juju.Maintenance("removing the backup repository once the work in it ends")
+	}
+	if err != nil || *p.memory == (memory{}) {
+		return err
+	}
+	*p.memory = memory{}
+	return dropPepper(p.In.Juju)
+}
+
+func (p *pass) unrelated() error {
+	if p.schedule == nil || !p.In.Enabled {
+		return nil
+	}
+	return juju.Blocked("backup_schedule is set: integrate a provider on %q, or reset the option", p.Driver.Endpoint())
+}
+
+func (p *pass) run(ctx context.Context) error {
+	// A unit that is away must not stop the schedule of a store that is
+	// registered, so only the check waits for it.
+	behind := p.Cluster.Behind()
+	waiting := juju.Waiting("waiting for the backup credentials to reach %s", joinUnits(behind))
+	if len(behind) > 0 && !p.repo.current() {
+		return waiting
+	}
+	if p.repo.current() {
+		if err := p.followBackup(ctx); err != nil {
+			return err
+		}
+	}
+	if len(behind) == 0 {
+		if err := p.check(ctx); err != nil {
+			return err
+		}
+	}
+	if err := p.startDue(ctx); err != nil || len(behind) == 0 {
+		return err
+	}
+	return waiting
+}
+
+func joinUnits(units []juju.Unit) string {
+	names := make([]string, len(units))
+	for i, unit := range units {
+		names[i] = string(unit)
+	}
+	return strings.Join(names, ", ")
+}
+
+// check registers and verifies the store and expires old backups, unless it
+// did so a short while ago and nothing has changed.
+func (p *pass) check(ctx context.Context) error {
+	key, err := pepper(p.In.Juju)
+	if err != nil {
+		return err
+	}
+	m, repo := p.memory, p.repo
+	if repo.current() && m.Checked == repo.digest(key, p.keep) && p.now.Sub(m.CheckedAt).Abs() < checkEvery {
+		return nil
+	}
+	if err := repo.unregisterOthers(ctx); err != nil {
+		return err
+	}
+	if _, ours := repo.registered[repo.view]; !ours && repo.registered[repo.main].Type != "" {
+		return juju.Blocked("a snapshot repository named %q exists already: unregister it, which deletes no snapshot", repo.main)
+	}
+	if err := repo.register(ctx, repo.view, repo.viewDefinition()); err != nil {
+		return err
+	}
+	snapshots, err := repo.align(ctx)
+	if err != nil {
+		return err
+	}
+	if err := repo.verify(ctx); err != nil {
+		return err
+	}
+	done, err := p.expire(ctx, snapshots)
+	m.Checked, m.CheckedAt = "", time.Time{}
+	if done {
+		m.Checked, m.CheckedAt = repo.digest(key, p.keep), p.now
+	}
+	return err
+}
+
+// status asks for the next pass, and says what the operator should know.
+func (p *pass) status() error {
+	m := p.memory
+	wake := m.CheckedAt.Add(checkEvery)
+	if m.Checked == "" || m.Running != "" {
+		wake = p.now.Add(retryAfter)
+	}
+	if p.schedule != nil {
+		if next := p.schedule.Next(m.Since); next.After(p.now) && next.Before(wake) {
+			wake = next
+		}
+	}
+	p.Cluster.WakeAt(wake)
+
+	switch {
+	case !p.repo.writable() && p.schedule != nil:
+		return juju.Blocked("backup_schedule is on hold, since %s", p.repo.notOwner())
+	case !p.repo.writable():
+		return juju.Active("%s", p.repo.notOwner())
+	case m.Failed != "":
+		return juju.Blocked("scheduled backup %s failed: run create-backup, or wait for the next (%s)", backupID(m.Failed), m.Failure)
+	}
+	return nil
+}
+
+// report turns the failure of a pass into a status.
+func (p *pass) report(err error) error {
+	if errors.Is(err, errBusy) {
+		return juju.Maintenance("updating the backup repository once the work in it ends")
+	}
+	var message string
+	if fault, ok := errors.AsType[*Fault](err); ok {
+		if fault.Restart != "" {
+			if err := p.Cluster.RequestRestart(fault.Restart); err != nil {
+				return err
+			}
+		}
+		message = fault.Message
+	} else if _, ok := errors.AsType[*refusal](err); ok {
+		message = fmt.Sprintf("cannot use the backups in %s: %.300v", p.repo.store.Location, err)
+	} else {
+		return err
+	}
+	if slot := p.due(); !slot.IsZero() {
+		message += "; a scheduled backup is overdue"
+	}
+	return juju.Blocked("%s", message)
+}

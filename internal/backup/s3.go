@@ -1,0 +1,157 @@
+package backup
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"opensearch-charm/internal/api"
+	"opensearch-charm/juju"
+	"opensearch-charm/plugins"
+	"opensearch-charm/relations"
+)
+
+const (
+	s3Endpoint  = "s3-credentials"
+	s3Plugin    = "repository-s3"
+	s3AccessKey = "s3.client.default.access_key"
+	s3SecretKey = "s3.client.default.secret_key" //nolint:gosec // The name of an entry.
+)
+
+func init() { register("s3", s3Driver{}) }
+
+type s3Driver struct{}
+
+func (s3Driver) Endpoint() string { return s3Endpoint }
+
+func (s3Driver) Keys() []plugins.Declaration {
+	return []plugins.Declaration{
+		{Key: s3AccessKey, Kind: plugins.SecureReloadable},
+		{Key: s3SecretKey, Kind: plugins.SecureReloadable},
+	}
+}
+
+func (s3Driver) Handler(client *juju.Client, configure relations.Callback) relations.Handler {
+	return relations.NewS3(client, s3Endpoint, configure)
+}
+
+func (s3Driver) Store(in plugins.Input) (*Store, error) {
+	connection, err := relations.NewS3(in.Juju, s3Endpoint, nil).Connection()
+	if err != nil || connection == nil {
+		return nil, err
+	}
+	if !in.Has(s3Plugin) {
+		return nil, juju.Blocked("the image has no %s plugin: use an image that has it, or remove the %q relation", s3Plugin, s3Endpoint)
+	}
+	return s3Store(*connection, in.Version), nil
+}
+
+func s3Store(c relations.S3Connection, version string) *Store {
+	c.Region = cmp.Or(c.Region, "us-east-1")
+	if c.Endpoint == "" {
+		c.Endpoint = "https://s3." + c.Region + ".amazonaws.com"
+		if strings.HasPrefix(c.Region, "cn-") {
+			c.Endpoint += ".cn"
+		}
+	}
+	store := &Store{
+		Type:      "s3",
+		Location:  c.String(),
+		Settings:  s3Settings(c, version),
+		Impatient: map[string]string{"max_retries": "1", "connection_timeout": "2s", "read_timeout": "5s"},
+		Secrets:   map[string][]byte{s3AccessKey: []byte(c.AccessKey), s3SecretKey: []byte(c.SecretKey)},
+		Diagnose:  func(answer *api.Error) *Fault { return s3Fault(c, version, answer) },
+	}
+	if c.CAChain != "" {
+		store.TrustedCAs = []string{c.CAChain}
+	}
+	return store
+}
+
+func s3Settings(c relations.S3Connection, version string) map[string]string {
+	protocol, _, _ := strings.Cut(c.Endpoint, "://")
+	amazon := false
+	if u, err := url.Parse(c.Endpoint); err == nil {
+		amazon = strings.HasSuffix(strings.TrimSuffix(u.Hostname(), ".cn"), ".amazonaws.com")
+	}
+	settings := map[string]string{
+		"bucket":   c.Bucket,
+		"endpoint": c.Endpoint,
+		"protocol": protocol,
+		"region":   c.Region,
+		// Few private stores have a DNS name for each bucket.
+		"path_style_access": strconv.FormatBool(c.URIStyle == "path" || c.URIStyle == "" && !amazon),
+	}
+	if c.Path != "" {
+		settings["base_path"] = c.Path
+	}
+	if c.StorageClass != "" {
+		settings["storage_class"] = strings.ToLower(c.StorageClass)
+	}
+	if atLeast(version, 3, 1) {
+		// The default differs between releases, and some stores refuse the others.
+		settings["server_side_encryption_type"] = "bucket_default"
+	}
+	if atLeast(version, 3, 3) {
+		// The default client for deletes ignores the JVM's trust store.
+		settings["s3_async_client_type"] = "netty"
+		if !amazon {
+			// Some stores refuse a bulk delete that has no Content-MD5.
+			settings["legacy_md5_checksum_calculation"] = "true"
+		}
+	}
+	return settings
+}
+
+func atLeast(version string, major, minor int) bool {
+	have := make([]int, 2)
+	_, _ = fmt.Sscanf(version, "%d.%d", &have[0], &have[1])
+	return slices.Compare(have, []int{major, minor}) >= 0
+}
+
+func s3Fault(c relations.S3Connection, version string, answer *api.Error) *Fault {
+	fault := func(format string, args ...any) *Fault {
+		return &Fault{Message: fmt.Sprintf(format, args...) + fmt.Sprintf(" in the provider on %q", s3Endpoint)}
+	}
+	if answer == nil {
+		return fault("S3 endpoint %s does not answer in time: check the server, or endpoint", c.Endpoint)
+	}
+	// The outer exceptions only name the repository and the path, which are
+	// the operator's text and could match anything.
+	var causes []string
+	for _, cause := range answer.Chain() {
+		causes = append(causes, cause.Type)
+		if cause.Type == "s3_exception" || cause.Type == "sdk_client_exception" {
+			causes = append(causes, cause.Reason)
+		}
+	}
+	has := func(signs ...string) bool {
+		return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(strings.Join(causes, "\n"), sign) })
+	}
+	switch {
+	case has("sun_cert_path_builder_exception", "validator_exception", "PKIX path"):
+		untrusted := fault("the certificate of S3 endpoint %s is not trusted: set tls-ca-chain", c.Endpoint)
+		// Only 3.5 is known to read its trust store again at a reload.
+		if c.CAChain != "" && !strings.HasPrefix(version, "3.5.") {
+			untrusted.Restart = fmt.Sprintf("trust the S3 authority %.6x", sha256.Sum256([]byte(c.CAChain)))
+		}
+		return untrusted
+	case has("s_s_l_peer_unverified_exception", "subject alternative"):
+		return fault("the certificate of S3 endpoint %s is for another name: fix endpoint or s3-uri-style", c.Endpoint)
+	case has("s_s_l_"):
+		return fault("S3 endpoint %s fails the TLS handshake: check the scheme and port of endpoint", c.Endpoint)
+	case has("no_such_bucket_exception"):
+		return fault("S3 bucket %q does not exist: create it, or fix bucket", c.Bucket)
+	case has("Status Code: 403", "Status Code: 401"):
+		return fault("S3 refuses the keys for bucket %q: fix their permissions, or the credentials", c.Bucket)
+	case has("Status Code: 301", "the region '"):
+		return fault("S3 bucket %q is not in region %s: fix region and endpoint", c.Bucket, c.Region)
+	case has("connect_exception", "unknown_host_exception", "timeout_exception", "no_route_to_host_exception"):
+		return fault("cannot connect to S3 endpoint %s: start the server, or fix endpoint", c.Endpoint)
+	}
+	return nil
+}

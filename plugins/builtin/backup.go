@@ -1,0 +1,120 @@
+package builtin
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"opensearch-charm/internal/backup"
+	"opensearch-charm/juju"
+	"opensearch-charm/plugins"
+	"opensearch-charm/relations"
+)
+
+func init() {
+	driver, err := backup.DriverNamed("s3")
+	if err != nil {
+		panic(err)
+	}
+	plugins.Register(backups{driver})
+}
+
+// backups is a relation-based plugin. Its driver reads the relation, its Diff
+// carries the keys, and package backup makes the snapshot calls.
+type backups struct{ driver backup.Driver }
+
+var (
+	_ plugins.Related = backups{}
+	_ plugins.Caller  = backups{}
+	_ plugins.Actor   = backups{}
+)
+
+func (b backups) Info() plugins.Info {
+	return plugins.Info{
+		Name:        "backup",
+		Description: fmt.Sprintf("Backs up to the store that is related on %s.", b.driver.Endpoint()),
+		OnByDefault: true,
+		Keys:        b.driver.Keys(),
+	}
+}
+
+func (b backups) Handlers(client *juju.Client, configure relations.Callback) []relations.Handler {
+	return []relations.Handler{b.driver.Handler(client, configure)}
+}
+
+// Diff names no entry while there is no store. That deletes those which it set
+// before, and leaves their names free for the secure_settings option.
+func (b backups) Diff(_ context.Context, in plugins.Input) (plugins.Diff, error) {
+	if !in.Enabled {
+		return plugins.Diff{}, nil
+	}
+	store, err := b.driver.Store(in)
+	if err != nil || store == nil {
+		return plugins.Diff{}, err
+	}
+	return plugins.Diff{Secrets: store.Secrets, TrustedCAs: store.TrustedCAs}, nil
+}
+
+func (b backups) Call(ctx context.Context, in plugins.Input, cluster plugins.Cluster) error {
+	return backup.Service{Driver: b.driver, In: in, Cluster: cluster}.Reconcile(ctx)
+}
+
+// backupParams holds the parameters of all backup actions.
+type backupParams struct {
+	backup.RestoreRequest
+	Wait   bool   `json:"wait"`
+	Output string `json:"output"`
+}
+
+func (b backups) Actions() map[string]func(context.Context, plugins.Input, plugins.Cluster) (map[string]string, error) {
+	actions := map[string]func(context.Context, plugins.Input, plugins.Cluster) (map[string]string, error){}
+	for name, run := range map[string]func(context.Context, backup.Service, backupParams) (map[string]string, error){
+		"create-backup": createBackup,
+		"list-backups":  listBackups,
+		"restore":       restoreBackup,
+		"delete-backup": deleteBackup,
+		"claim-backups": claimBackups,
+	} {
+		actions[name] = func(ctx context.Context, in plugins.Input, cluster plugins.Cluster) (map[string]string, error) {
+			var params backupParams
+			if err := in.Juju.ActionParams(&params); err != nil {
+				return nil, err
+			}
+			results, err := run(ctx, backup.Service{Driver: b.driver, In: in, Cluster: cluster}, params)
+			if err != nil {
+				return nil, err
+			}
+			return results, nil
+		}
+	}
+	return actions
+}
+
+func createBackup(ctx context.Context, s backup.Service, params backupParams) (map[string]string, error) {
+	id, status, err := s.Create(ctx, params.Wait)
+	return map[string]string{"backup-id": id, "status": status}, err
+}
+
+func listBackups(ctx context.Context, s backup.Service, params backupParams) (map[string]string, error) {
+	text, err := s.List(ctx, params.Output)
+	return map[string]string{"backups": text}, err
+}
+
+func restoreBackup(ctx context.Context, s backup.Service, params backupParams) (map[string]string, error) {
+	id, restored, err := s.Restore(ctx, params.RestoreRequest)
+	const maxNamed = 100
+	if more := len(restored) - maxNamed; more > 0 {
+		restored = append(restored[:maxNamed], fmt.Sprintf("and %d more", more))
+	}
+	return map[string]string{"restored-backup-id": id, "status": "success", "indices": strings.Join(restored, ",")}, err
+}
+
+func deleteBackup(ctx context.Context, s backup.Service, params backupParams) (map[string]string, error) {
+	id, err := s.Delete(ctx, params.BackupID)
+	return map[string]string{"backup-id": id, "status": "deleted"}, err
+}
+
+func claimBackups(ctx context.Context, s backup.Service, _ backupParams) (map[string]string, error) {
+	location, err := s.Claim(ctx)
+	return map[string]string{"location": location, "status": "claimed"}, err
+}

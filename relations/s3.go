@@ -1,0 +1,222 @@
+package relations
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"opensearch-charm/internal/pki"
+	"opensearch-charm/juju"
+)
+
+// S3Connection is what a provider of the s3 interface offers, in one spelling.
+type S3Connection struct {
+	AccessKey, SecretKey string
+	Bucket               string
+	// Path has no leading, trailing or doubled slash.
+	Path string
+	// Endpoint is an http or https URL with no trailing slash. It is empty if
+	// the provider names none.
+	Endpoint string
+	Region   string
+	// URIStyle is "path", "host" or empty.
+	URIStyle     string
+	StorageClass string
+	// CAChain is a PEM bundle, or empty.
+	CAChain string
+}
+
+// String names the place, and keeps the keys out of formatted messages.
+func (c S3Connection) String() string {
+	return strings.TrimSuffix("s3://"+c.Bucket+"/"+c.Path, "/")
+}
+
+// S3 is the requiring side of both generations of the s3 interface. The first
+// puts the keys in its databag, the second in a secret. Its context is an
+// *S3Connection.
+type S3 struct {
+	client    *juju.Client
+	endpoint  string
+	configure Callback
+}
+
+var (
+	_ Handler       = (*S3)(nil)
+	_ Publisher     = (*S3)(nil)
+	_ SecretWatcher = (*S3)(nil)
+)
+
+// NewS3 returns the handler of an endpoint with the s3 interface.
+func NewS3(client *juju.Client, endpoint string, configure Callback) *S3 {
+	return &S3{client: client, endpoint: endpoint, configure: configure}
+}
+
+// Endpoint implements Handler.
+func (s *S3) Endpoint() string { return s.endpoint }
+
+// Handle implements Handler.
+func (s *S3) Handle(ctx context.Context, _ juju.Event) error { return s.configure(ctx) }
+
+// Ready implements Handler.
+func (s *S3) Ready() (bool, error) {
+	connection, err := s.Connection()
+	if status, ok := errors.AsType[juju.Status](err); ok && status.State == juju.StateWaiting {
+		return false, nil
+	}
+	return connection != nil, err
+}
+
+// Context implements Handler.
+func (s *S3) Context() (any, error) { return s.Connection() }
+
+// Watches implements SecretWatcher.
+func (s *S3) Watches(secret juju.SecretID) (bool, error) {
+	_, bag, err := s.provider()
+	return secret.Is(juju.SecretID(bag["secret-extra"])), err
+}
+
+// Publish implements Publisher. A first-generation provider answers only a
+// request that names a bucket, but a second-generation one would create that
+// bucket. So we name one only once the provider has shown that it is old.
+func (s *S3) Publish() error {
+	leader, err := s.client.IsLeader()
+	if err != nil || !leader {
+		return err
+	}
+	relation, bag, err := s.provider()
+	if err != nil || relation == nil {
+		return err
+	}
+	request := juju.Bag{"version": "1", "requested-secrets": `["access-key", "secret-key"]`}
+	if len(bag) > 0 {
+		request["bucket"] = ""
+		if version, _ := strconv.ParseFloat(bag["version"], 64); version < 1 {
+			request["bucket"] = placeholderBucket(*relation)
+		}
+	}
+	return ignoreGone(s.client.UpdateAppBag(*relation, request))
+}
+
+func placeholderBucket(relation juju.Relation) string {
+	return "relation-" + strconv.Itoa(relation.ID)
+}
+
+// provider returns the endpoint's one relation, or nil, and the other side's data.
+func (s *S3) provider() (*juju.Relation, juju.Bag, error) {
+	relations, err := s.client.Relations(s.endpoint)
+	if err != nil || len(relations) == 0 {
+		return nil, nil, err
+	}
+	bag, err := RemoteBag(s.client, relations[0])
+	return &relations[0], bag, err
+}
+
+// Connection returns the provider's offer, or nil if there is no relation. The
+// error is a waiting juju.Status for an incomplete offer, and a blocked one for
+// a wrong offer.
+func (s *S3) Connection() (*S3Connection, error) {
+	relation, bag, err := s.provider()
+	if err != nil || relation == nil {
+		return nil, err
+	}
+	keys := map[string]string(bag)
+	if id := bag["secret-extra"]; id != "" {
+		keys, err = s.client.Secret(juju.SecretID(id))
+		if ignoreGone(err) != nil {
+			return nil, fmt.Errorf("cannot read the keys on %q: %w", s.endpoint, err)
+		}
+	}
+	access, secret := strings.TrimSpace(keys["access-key"]), strings.TrimSpace(keys["secret-key"])
+	if access == "" || secret == "" {
+		return nil, juju.Waiting("waiting for keys from the provider on %q", s.endpoint)
+	}
+	connection, err := parseS3(bag, placeholderBucket(*relation))
+	if err != nil {
+		return nil, juju.Blocked("%v: fix it in the provider on %q", err, s.endpoint)
+	}
+	connection.AccessKey, connection.SecretKey = access, secret
+	return &connection, nil
+}
+
+var bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+
+func parseS3(bag juju.Bag, placeholder string) (S3Connection, error) {
+	field := func(key string) string { return strings.TrimSpace(bag[key]) }
+	c := S3Connection{
+		Bucket:       strings.Trim(field("bucket"), "/"),
+		Path:         strings.Join(strings.FieldsFunc(field("path"), func(r rune) bool { return r == '/' }), "/"),
+		Region:       field("region"),
+		URIStyle:     strings.ToLower(field("s3-uri-style")),
+		StorageClass: field("storage-class"),
+	}
+	// An old provider with no bucket of its own echoes ours, which some stores
+	// would create at the first write.
+	if c.Bucket == "" || c.Bucket == placeholder {
+		return c, errors.New("bucket is not set")
+	}
+	if !bucketName.MatchString(c.Bucket) {
+		return c, fmt.Errorf("bucket %q is not the name of a bucket", c.Bucket)
+	}
+	switch c.URIStyle {
+	case "", "path", "host":
+	case "virtual":
+		c.URIStyle = "host"
+	case "auto":
+		c.URIStyle = ""
+	default:
+		return c, fmt.Errorf(`s3-uri-style %q is neither "path" nor "host"`, c.URIStyle)
+	}
+	var err error
+	if c.Endpoint, err = parseS3Endpoint(field("endpoint")); err != nil {
+		return c, err
+	}
+	c.CAChain, err = parseS3Chain(field("tls-ca-chain"))
+	return c, err
+}
+
+func parseS3Endpoint(text string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	if !strings.Contains(text, "://") {
+		text = "https://" + text
+	}
+	// The text is not quoted, since it may hold a password.
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" ||
+		u.User != nil || u.RawQuery != "" || u.Fragment != "" {
+		return "", errors.New("endpoint is not of the form [http[s]://]host[:port]")
+	}
+	return u.Scheme + "://" + strings.ToLower(u.Host) + strings.TrimRight(u.EscapedPath(), "/"), nil
+}
+
+// parseS3Chain takes a JSON list, a JSON string or bare text, in PEM or in
+// base64 of PEM or DER.
+func parseS3Chain(text string) (string, error) {
+	var entries []string
+	if json.Unmarshal([]byte(text), &entries) != nil {
+		entries = []string{text}
+		_ = json.Unmarshal([]byte(text), &entries[0])
+	}
+	for i, entry := range entries {
+		if strings.TrimSpace(entry) == "" {
+			continue
+		}
+		const begin, end = "-----BEGIN CERTIFICATE-----", "-----END CERTIFICATE-----"
+		if decoded, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(entry), "")); err == nil {
+			if entries[i] = string(decoded); !strings.Contains(entries[i], begin) {
+				entries[i] = begin + entry + end
+			}
+		}
+		if _, err := pki.ParseCertificates(entries[i]); err != nil {
+			return "", fmt.Errorf("tls-ca-chain is damaged (%w)", err)
+		}
+	}
+	return pki.Bundle(entries...), nil
+}
