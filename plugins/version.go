@@ -3,6 +3,7 @@ package plugins
 import (
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/Masterminds/semver/v3"
 )
@@ -21,8 +22,23 @@ func within(version, versions string) bool {
 	if err != nil {
 		return false
 	}
-	constraint, err := semver.NewConstraint(versions)
+	constraint, err := parseRange(versions)
 	return err == nil && constraint.Check(parsed)
+}
+
+// ranges holds the ranges parsed so far: plugins repeat a few of them many
+// times in each hook, and the parser is slow.
+var ranges sync.Map
+
+func parseRange(versions string) (*semver.Constraints, error) {
+	if parsed, ok := ranges.Load(versions); ok {
+		return parsed.(*semver.Constraints), nil
+	}
+	parsed, err := semver.NewConstraint(versions)
+	if err == nil {
+		ranges.Store(versions, parsed)
+	}
+	return parsed, err
 }
 
 // parseVersion takes 3.5.0-SNAPSHOT for 3.5.0, as OpenSearch does.
@@ -35,7 +51,7 @@ func checkVersions(versions string) error {
 	if versions == "" {
 		return nil
 	}
-	if _, err := semver.NewConstraint(versions); err != nil {
+	if _, err := parseRange(versions); err != nil {
 		return fmt.Errorf(`%.60q is no range of versions: write one like ">=2.19, <4"`, versions)
 	}
 	return nil

@@ -34,14 +34,13 @@ func OpenBundle(path, folder string) (bundle fs.FS, err error) {
 	if info.Size() > maxUnpacked {
 		return nil, fmt.Errorf("it is larger than the limit of %d MiB", maxUnpacked>>20)
 	}
-	head := make([]byte, 512)
-	n, err := file.ReadAt(head, 0)
-	if err != nil && !errors.Is(err, io.EOF) {
+	head := make([]byte, min(512, info.Size()))
+	if _, err := io.ReadFull(file, head); err != nil {
 		return nil, err
 	}
 	b := &collector{folder: folder, files: flatFS{}}
-	switch head = head[:n]; {
-	case int64(n) == info.Size() && len(bytes.TrimSpace(head)) == 0: // "echo > file" is empty too.
+	switch {
+	case int64(len(head)) == info.Size() && len(bytes.TrimSpace(head)) == 0: // "echo > file" is empty too.
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.HasPrefix(head, []byte("PK\x05\x06")):
 		err = b.addZip(file, info.Size())
 	default:

@@ -34,11 +34,21 @@ func fromUTF16(text string, order binary.ByteOrder) string {
 	return string(utf16.Decode(units))
 }
 
+// withoutStrayTabs empties the lines that hold only white space. The library
+// refuses a tab there, which nobody can see.
+func withoutStrayTabs(text string) string {
+	var clean strings.Builder
+	for line := range strings.Lines(text) {
+		if strings.Trim(line, " \t\n") == "" {
+			line = strings.TrimLeft(line, " \t")
+		}
+		clean.WriteString(line)
+	}
+	return clean.String()
+}
+
 // decode returns the roots of the first two documents that are not empty.
 func decode(text string) ([]*yaml.Node, error) {
-	if strings.TrimSpace(text) == "" {
-		return nil, nil
-	}
 	var roots []*yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for len(roots) < 2 {
@@ -48,11 +58,15 @@ func decode(text string) ([]*yaml.Node, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if len(document.Content) > 0 && document.Content[0].ShortTag() != "!!null" {
+		if len(document.Content) > 0 && !isBlank(document.Content[0]) {
 			roots = append(roots, document.Content[0])
 		}
 	}
 	return roots, nil
+}
+
+func isBlank(root *yaml.Node) bool {
+	return root.Kind == yaml.ScalarNode && (root.Value == "" || root.ShortTag() == "!!null")
 }
 
 // splitError takes a library error apart. The line is 0 if it gives none.

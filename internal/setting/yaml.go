@@ -39,12 +39,12 @@ func errorAt(line int, format string, args ...any) *Error {
 	return &Error{Line: line, Problem: fmt.Sprintf(format, args...)}
 }
 
-// Kind is the shape of a Node.
-type Kind int
+// Shape says what a Node holds.
+type Shape int
 
 // The shapes of a Node.
 const (
-	Null Kind = iota
+	Null Shape = iota
 	Scalar
 	Sequence
 	Mapping
@@ -52,7 +52,7 @@ const (
 
 // Node is a part of a document, with aliases and merge keys expanded.
 type Node struct {
-	Kind Kind
+	Kind Shape
 	Line int
 	// Text is a scalar as it was typed, less its quotes and escapes.
 	Text   string
@@ -84,6 +84,11 @@ func Parse(text string) (*Node, error) {
 	}
 	text = normalize(text)
 	documents, err := decode(text)
+	if err != nil && strings.Contains(text, "\t") {
+		// Only now, since such a line may be part of a value.
+		text = withoutStrayTabs(text)
+		documents, err = decode(text)
+	}
 	if err != nil {
 		return nil, syntaxError(text, err)
 	}
