@@ -44,9 +44,10 @@ type Options struct {
 	// Network holds the addresses of pods and Services, 10.1.0.0/16 by default.
 	// Its first address is the controller's.
 	Network netip.Prefix
-	// ResourcePath gives the path that resource-get prints. By default that
-	// is the value the resource was attached with.
-	ResourcePath func(unit, resource, filename string) string
+	// FetchResource brings a resource into a pod, given the value that it was
+	// attached with, and returns the path for resource-get to print. By default
+	// that is the value. It must not call the model.
+	FetchResource func(pod Pod, name, value string) (string, error)
 }
 
 // Model is one Juju model with its applications and their unit agents.
@@ -86,7 +87,7 @@ func New(opts Options) *Model {
 	}
 	m := &Model{
 		opts:                 opts,
-		rand:                 rand.New(rand.NewPCG(opts.Seed, 0)), //nolint:gosec // Runs must be reproducible.
+		rand:                 rand.New(rand.NewPCG(opts.Seed, 0)),
 		changed:              make(chan struct{}),
 		apps:                 map[string]*application{},
 		relations:            map[int]*relation{},

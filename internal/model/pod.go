@@ -22,7 +22,7 @@ type pod struct {
 
 // Pod describes the pod that a unit should have.
 type Pod struct {
-	Unit string
+	App, Unit string
 	// ID differs for each pod, also for a unit's next one.
 	ID      int
 	Address string
@@ -33,6 +33,8 @@ type Pod struct {
 	Resources map[string]string
 	Memory    int64
 	Volumes   []Volume
+	// Ready says that the unit has started and the readiness probes pass.
+	Ready bool
 	// Terminating says that the containers get SIGTERM now.
 	Terminating bool
 	// Finished says that the pod is terminating and its agent has no more to
@@ -52,9 +54,10 @@ func (m *Model) newPod(u *unit, ordinal int) {
 func (m *Model) describePod(u *unit) Pod {
 	p, host := u.pod, podName(u.name)
 	described := Pod{
-		Unit: u.name, ID: p.id, Address: p.address, Hostname: host,
+		App: u.app.name, Unit: u.name, ID: p.id, Address: p.address, Hostname: host,
 		FQDN:  fmt.Sprintf("%s.%s-endpoints.%s.svc.cluster.local", host, u.app.name, m.opts.Name),
 		Charm: p.template.charm, Resources: copyOf(p.template.resources), Memory: p.template.memory,
+		Ready:       u.ready(),
 		Terminating: p.terminating, Finished: p.terminating && u.running == nil && !u.owesStop(),
 	}
 	for _, v := range u.storage {
@@ -162,6 +165,8 @@ func (m *Model) SetReady(unitName string, ready bool) error {
 	})
 }
 
+func (u *unit) ready() bool { return u.started && !u.pod.unready && !u.pod.terminating }
+
 // SetPartition keeps the pods below an ordinal on the template from before a
 // refresh, as a StatefulSet's rollingUpdate.partition does.
 func (m *Model) SetPartition(appName string, partition int) error {
@@ -183,7 +188,7 @@ func (m *Model) roll(app *application) {
 		case u.pod.template != app.template:
 			u.pod.terminating = true
 			return
-		case !u.started || u.pod.unready || u.pod.terminating:
+		case !u.ready():
 			return
 		}
 	}

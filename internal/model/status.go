@@ -50,8 +50,6 @@ type UnitInfo struct {
 	Ports   []string
 	// Busy says that a hook is running or owed, or that the pod is going.
 	Busy bool
-	// Unannounced names the containers whose Pebble has not yet started.
-	Unannounced []string
 }
 
 // RelationInfo is a relation and its bags.
@@ -146,11 +144,6 @@ func (m *Model) describeUnit(u *unit) UnitInfo {
 		info.Agent.State = "executing"
 	case u.agent.State == "executing" && !info.Busy:
 		info.Agent = Status{State: "idle", Since: u.agent.Since}
-	}
-	for name := range inOrder(u.pod.template.charm.Containers) {
-		if !u.pod.booted[name] {
-			info.Unannounced = append(info.Unannounced, name)
-		}
 	}
 	return info
 }

@@ -193,12 +193,8 @@ func (c *call) secretInfoGet() (any, error) {
 		info.Owner = "unit"
 	}
 	for _, g := range s.grants {
-		target := "application-" + g.subject
-		if strings.Contains(g.subject, "/") {
-			target = Tag(g.subject)
-		}
 		scope := "relation-" + strings.NewReplacer(":", ".", " ", "#").Replace(c.m.relations[g.relation].key())
-		info.Access = append(info.Access, secretAccess{Target: target, Scope: scope, Role: "view"})
+		info.Access = append(info.Access, secretAccess{Target: Tag(g.subject), Scope: scope, Role: "view"})
 	}
 	return map[string]secretInfo{id: info}, nil
 }

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -115,11 +114,8 @@ func (c *call) resourceGet() (any, error) {
 	switch {
 	case !ok:
 		return nil, fmt.Errorf("could not download resource: resource#%s/%s not found", c.u.app.name, name)
-	case c.m.opts.ResourcePath == nil:
+	case c.m.opts.FetchResource == nil:
 		return value, nil
 	}
-	return c.m.opts.ResourcePath(c.u.name, name, c.u.app.charm().Resources[name].File()), nil
+	return c.m.opts.FetchResource(c.pod, name, value)
 }
-
-// File is the name under which resource-get stores the resource.
-func (r Resource) File() string { return cmp.Or(r.Filename, "content.yaml") }

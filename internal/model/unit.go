@@ -176,8 +176,14 @@ func appOf(unitName string) string {
 
 func podName(unitName string) string { return strings.ReplaceAll(unitName, "/", "-") }
 
-// Tag is a unit's name in paths and logs, such as "unit-db-0".
-func Tag(unitName string) string { return "unit-" + podName(unitName) }
+// Tag is how paths and logs name a unit or an application: "unit-db-0" or
+// "application-db".
+func Tag(name string) string {
+	if !strings.Contains(name, "/") {
+		return "application-" + name
+	}
+	return "unit-" + podName(name)
+}
 
 // AgentDir is the agent's folder in a unit's charm container.
 func AgentDir(unitName string) string { return "/var/lib/juju/agents/" + Tag(unitName) }

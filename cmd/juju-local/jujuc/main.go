@@ -1,0 +1,13 @@
+// Jujuc is every hook tool of juju-local, in a program that starts fast.
+// Juju-local uses the one that lies beside it.
+package main
+
+import (
+	"os"
+
+	"opensearch-charm/internal/local/jujuc"
+)
+
+func main() {
+	os.Exit(jujuc.Main(os.Args))
+}
