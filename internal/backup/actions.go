@@ -45,7 +45,7 @@ func (s Service) Create(ctx context.Context, wait bool) (id, status string, err 
 	if err != nil {
 		return "", "", err
 	}
-	if _, err := repo.own(ctx); err != nil {
+	if err := repo.own(ctx); err != nil {
 		return "", "", err
 	}
 	snapshots, err := repo.list(ctx, repo.main)
@@ -147,7 +147,7 @@ func (s Service) Delete(ctx context.Context, id string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if _, err := repo.own(ctx); err != nil {
+	if err := repo.own(ctx); err != nil {
 		return "", err
 	}
 	snapshots, err := repo.list(ctx, repo.main)

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"opensearch-charm/internal/api"
+	"opensearch-charm/juju"
 )
 
 func TestCreateAndList(t *testing.T) {
@@ -79,7 +80,7 @@ func TestActionsSayWhatIsMissing(t *testing.T) {
 	}
 	fails("s3://snaps is not registered yet")
 	f.refusal = "wrong-key"
-	f.pass()
+	f.shows(juju.StateBlocked, "S3 refuses the keys")
 	fails("S3 refuses the keys")
 	f.bag = nil
 	fails(`integrate a provider on "s3-credentials"`)

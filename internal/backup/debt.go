@@ -2,17 +2,16 @@ package backup
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"time"
 
+	"opensearch-charm/internal/stored"
 	"opensearch-charm/juju"
 )
 
 const (
 	debtSetting = "cluster.metadata.juju.backup.closed"
-	debtVersion = 1
 	// debtLease is how long another unit's restore may take from closing
 	// indices to OpenSearch's accepting it, which opens them. If it takes
 	// longer, they are reopened and OpenSearch refuses the restore.
@@ -22,11 +21,13 @@ const (
 // debt lists the indices that a restore has closed, or is about to. It is a
 // cluster setting, because what a hook tells Juju is lost if the hook dies.
 type debt struct {
-	Version int       `json:"version"`
 	Unit    juju.Unit `json:"unit"`
 	Until   time.Time `json:"until"`
 	Indices []string  `json:"indices"`
 }
+
+// FormatVersion implements stored.Format.
+func (debt) FormatVersion() int { return 1 }
 
 // settleDebt reopens the indices of a restore whose hook died. It leaves a
 // debt on which another unit may still be at work, and says so.
@@ -42,8 +43,8 @@ func (s Service) settleDebt(ctx context.Context) error {
 	if text == "" {
 		return nil
 	}
-	var d debt
-	if err := decodeVersioned(text, debtVersion, &d); err != nil {
+	d, err := stored.Decode[debt]([]byte(text))
+	if err != nil {
 		return juju.Blocked("cannot read the setting %s: %v", debtSetting, err)
 	}
 	// A unit runs one hook at a time, so a debt of our own is a dead hook's.
@@ -57,10 +58,7 @@ func (s Service) settleDebt(ctx context.Context) error {
 // closeIndices records the debt, and only then closes the indices.
 func (s Service) closeIndices(ctx context.Context, indices []string) error {
 	until := s.Cluster.Now().Add(debtLease).UTC()
-	text, err := json.Marshal(debt{Version: debtVersion, Unit: s.In.Juju.Unit, Until: until, Indices: indices})
-	if err != nil {
-		return fmt.Errorf("cannot encode the indices to close: %w", err)
-	}
+	text := stored.Encode(debt{Unit: s.In.Juju.Unit, Until: until, Indices: indices})
 	s.Cluster.WakeAt(until)
 	if err := s.setDebt(ctx, new(string(text))); err != nil {
 		return err

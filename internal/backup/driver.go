@@ -39,11 +39,11 @@ type Store struct {
 	TrustedCAs []string
 	// Diagnose names the fault behind an answer of OpenSearch, or behind its
 	// silence if answer is nil. It returns nil if it does not know the answer.
-	Diagnose func(answer *api.Error) *Fault
+	Diagnose func(answer *api.Error) *FaultError
 }
 
-// Fault is a failure of the store that the operator can put right.
-type Fault struct {
+// FaultError is a failure of the store that the operator can put right.
+type FaultError struct {
 	// Message names the cause and the fix.
 	Message string
 	// Restart is set if the fault may last until the nodes restart. It differs
@@ -51,7 +51,7 @@ type Fault struct {
 	Restart string
 }
 
-func (f *Fault) Error() string { return f.Message }
+func (f *FaultError) Error() string { return f.Message }
 
 var drivers = map[string]Driver{}
 

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -177,6 +178,10 @@ func TestRealStore(t *testing.T) {
 		require.NoError(t, err)
 		return keys
 	}
+	// OpenSearch deletes stale objects in the background, but not these.
+	records := func() []string {
+		return slices.DeleteFunc(objects(), func(key string) bool { return !strings.HasPrefix(key, "prod/a/snap-") })
+	}
 	step := func(name string, run func(t *testing.T)) {
 		t.Run(name, func(t *testing.T) {
 			first.t, second.t = t, t
@@ -225,6 +230,9 @@ func TestRealStore(t *testing.T) {
 		first.call("POST /archive/_close", "")
 		books, logs = first.documents("books"), first.documents("logs")
 		id = first.create()
+		for _, key := range objects() {
+			assert.Regexp(t, "^prod/a/", key)
+		}
 		first.call("POST /books/_doc?refresh", `{"n": 9}`)
 
 		_, err := first.restore(RestoreRequest{BackupID: id})
@@ -267,7 +275,7 @@ func TestRealStore(t *testing.T) {
 		assert.Equal(t, logs, second.documents("logs"))
 		_, _, err = second.hook().Create(t.Context(), true)
 		require.ErrorContains(t, err, "run claim-backups")
-		assert.Equal(t, before, objects())
+		assert.Subset(t, before, objects())
 
 		_, err = second.hook().Claim(t.Context())
 		require.NoError(t, err)
@@ -277,7 +285,7 @@ func TestRealStore(t *testing.T) {
 		_, _, err = first.hook().Create(t.Context(), true)
 		require.ErrorContains(t, err, "run claim-backups")
 		first.shows(juju.StateActive, "another cluster owns")
-		assert.Equal(t, before, objects())
+		assert.Subset(t, before, objects())
 
 		_, err = first.hook().Claim(t.Context())
 		require.NoError(t, err)
@@ -287,10 +295,10 @@ func TestRealStore(t *testing.T) {
 			require.NoError(t, err)
 			assert.Regexp(t, fmt.Sprintf(`^backup-id +\| backup-status\n%s \| success\n%s \| success\n%s \| success$`, theirs, ours, id), table)
 		}
-		before = objects()
+		before = records()
 		_, err = first.hook().Delete(t.Context(), theirs)
 		require.NoError(t, err)
-		assert.Less(t, len(objects()), len(before))
+		assert.Len(t, records(), len(before)-1)
 		repo, err := first.hook().open(t.Context())
 		require.NoError(t, err)
 		gone, err := repo.describe(t.Context(), strings.ToLower(theirs))
@@ -344,7 +352,7 @@ func TestRealStore(t *testing.T) {
 	})
 
 	step("removal waits for a running backup and deletes none", func(t *testing.T) {
-		before := objects()
+		before := records()
 		store, err := first.hook().store()
 		require.NoError(t, err)
 		store.Settings["max_snapshot_bytes_per_sec"] = "1kb"
@@ -363,6 +371,6 @@ func TestRealStore(t *testing.T) {
 			time.Sleep(first.pause)
 		}
 		assert.JSONEq(t, `{}`, first.call("GET /_snapshot", ""))
-		assert.Subset(t, objects(), before)
+		assert.Subset(t, records(), before)
 	})
 }

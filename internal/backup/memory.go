@@ -4,24 +4,20 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
+	"opensearch-charm/internal/stored"
 	"opensearch-charm/juju"
 	"opensearch-charm/plugins"
 )
 
-const (
-	memoryVersion = 1
-	pepperLabel   = "backup-digest-key"
-)
+const pepperLabel = "backup-digest-key"
 
 // memory is what the leader hands on to its next pass and to its successor. If
 // a hook dies before it is stored, the next pass finds the same facts again.
 type memory struct {
-	Version int `json:"version"`
 	// Checked is the digest of all that the last good check depended on.
 	Checked   string    `json:"checked,omitempty"`
 	CheckedAt time.Time `json:"checked-at,omitzero"`
@@ -37,42 +33,26 @@ type memory struct {
 	Failure string `json:"failure,omitempty"`
 }
 
+// FormatVersion implements stored.Format.
+func (memory) FormatVersion() int { return 1 }
+
 func recall(cluster plugins.Cluster) (memory, error) {
-	var m memory
-	if text := cluster.Remembered(); text != "" {
-		if err := decodeVersioned(text, memoryVersion, &m); err != nil {
-			return memory{}, juju.Blocked("cannot read the state of backups: %v", err)
-		}
+	m, err := stored.Decode[memory]([]byte(cluster.Remembered()))
+	if err != nil {
+		return memory{}, juju.Blocked("cannot read the state of backups: %v", err)
 	}
 	return m, nil
 }
 
 func (m memory) store(cluster plugins.Cluster) error {
-	var text []byte
+	var text string
 	if m != (memory{}) {
-		m.Version = memoryVersion
-		var err error
-		if text, err = json.Marshal(m); err != nil {
-			return fmt.Errorf("cannot encode the state of backups: %w", err)
-		}
+		text = string(stored.Encode(m))
 	}
-	if string(text) == cluster.Remembered() {
+	if text == cluster.Remembered() {
 		return nil
 	}
-	return cluster.Remember(string(text))
-}
-
-func decodeVersioned(text string, known int, into any) error {
-	var header struct {
-		Version int `json:"version"`
-	}
-	if err := json.Unmarshal([]byte(text), &header); err != nil {
-		return err
-	}
-	if header.Version > known {
-		return fmt.Errorf("a newer charm wrote it, in format %d: refresh to that charm", header.Version)
-	}
-	return json.Unmarshal([]byte(text), into)
+	return cluster.Remember(text)
 }
 
 // pepper returns the key of the digest in memory, and creates it if need be.

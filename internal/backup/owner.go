@@ -69,12 +69,12 @@ func (r *repository) align(ctx context.Context) ([]snapshot, error) {
 }
 
 // own is align for those who are about to write.
-func (r *repository) own(ctx context.Context) ([]snapshot, error) {
-	snapshots, err := r.align(ctx)
+func (r *repository) own(ctx context.Context) error {
+	_, err := r.align(ctx)
 	if err == nil && !r.writable() {
 		err = juju.Blocked("%s", r.notOwner())
 	}
-	return snapshots, err
+	return err
 }
 
 func (r *repository) notOwner() string {

@@ -217,7 +217,7 @@ func (p *pass) report(err error) error {
 		return juju.Maintenance("updating the backup repository once the work in it ends")
 	}
 	var message string
-	if fault, ok := errors.AsType[*Fault](err); ok {
+	if fault, ok := errors.AsType[*FaultError](err); ok {
 		if fault.Restart != "" {
 			if err := p.Cluster.RequestRestart(fault.Restart); err != nil {
 				return err

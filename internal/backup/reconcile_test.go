@@ -57,7 +57,8 @@ func TestVerifiesAgain(t *testing.T) {
 }
 
 func TestTheDigestIsOfNoUseWithoutItsKey(t *testing.T) {
-	assert.NotEqual(t, related(t).remembered, related(t).remembered)
+	one, alike := related(t), related(t)
+	assert.NotEqual(t, one.remembered, alike.remembered)
 }
 
 func TestEachFaultHasAStatusThatClears(t *testing.T) {
@@ -165,11 +166,11 @@ func TestAHookMayDieAtAnyCall(t *testing.T) {
 func TestNewerFormatsAreRefused(t *testing.T) {
 	f := related(t)
 	f.remembered = `{"version": 2}`
-	f.shows(juju.StateBlocked, "a newer charm wrote it")
+	f.shows(juju.StateBlocked, "written by a newer release")
 	assert.JSONEq(t, `{"version": 2}`, f.remembered)
 
 	f.remembered, f.debt = "", new(`{"version": 2, "indices": {}}`)
-	f.shows(juju.StateBlocked, "a newer charm wrote it")
+	f.shows(juju.StateBlocked, "written by a newer release")
 	assert.NotNil(t, f.debt)
 
 	f.debt, f.remembered = nil, ""

@@ -232,7 +232,7 @@ type refusal struct {
 func (r *refusal) Error() string { return r.message }
 func (r *refusal) Unwrap() error { return r.answer }
 
-// explain turns an error into errBusy, a *Fault or a *refusal where it can.
+// explain turns an error into errBusy, a *FaultError or a *refusal where it can.
 func (r *repository) explain(err error) error {
 	if busy(err) {
 		return errBusy

@@ -64,7 +64,7 @@ func s3Store(c relations.S3Connection, version string) *Store {
 		Settings:  s3Settings(c, version),
 		Impatient: map[string]string{"max_retries": "1", "connection_timeout": "2s", "read_timeout": "5s"},
 		Secrets:   map[string][]byte{s3AccessKey: []byte(c.AccessKey), s3SecretKey: []byte(c.SecretKey)},
-		Diagnose:  func(answer *api.Error) *Fault { return s3Fault(c, version, answer) },
+		Diagnose:  func(answer *api.Error) *FaultError { return s3Fault(c, version, answer) },
 	}
 	if c.CAChain != "" {
 		store.TrustedCAs = []string{c.CAChain}
@@ -83,6 +83,9 @@ func s3Settings(c relations.S3Connection, version string) map[string]string {
 		"endpoint": c.Endpoint,
 		"protocol": protocol,
 		"region":   c.Region,
+		// By default 3.x puts shards under prefixes at the top of the bucket,
+		// where a policy or a copy of the path misses them.
+		"shard_path_type": "FIXED",
 		// Few private stores have a DNS name for each bucket.
 		"path_style_access": strconv.FormatBool(c.URIStyle == "path" || c.URIStyle == "" && !amazon),
 	}
@@ -113,9 +116,9 @@ func atLeast(version string, major, minor int) bool {
 	return slices.Compare(have, []int{major, minor}) >= 0
 }
 
-func s3Fault(c relations.S3Connection, version string, answer *api.Error) *Fault {
-	fault := func(format string, args ...any) *Fault {
-		return &Fault{Message: fmt.Sprintf(format, args...) + fmt.Sprintf(" in the provider on %q", s3Endpoint)}
+func s3Fault(c relations.S3Connection, version string, answer *api.Error) *FaultError {
+	fault := func(format string, args ...any) *FaultError {
+		return &FaultError{Message: fmt.Sprintf(format, args...) + fmt.Sprintf(" in the provider on %q", s3Endpoint)}
 	}
 	if answer == nil {
 		return fault("S3 endpoint %s does not answer in time: check the server, or endpoint", c.Endpoint)

@@ -14,7 +14,7 @@ func TestS3Settings(t *testing.T) {
 	private := relations.S3Connection{Bucket: "snaps", Endpoint: "http://rgw.test:8080", Path: "prod", StorageClass: "STANDARD_IA"}
 	common := juju.Bag{
 		"bucket": "snaps", "base_path": "prod", "endpoint": "http://rgw.test:8080", "protocol": "http",
-		"region": "us-east-1", "path_style_access": "true", "storage_class": "standard_ia",
+		"region": "us-east-1", "path_style_access": "true", "storage_class": "standard_ia", "shard_path_type": "FIXED",
 	}
 	from31 := with(common, "server_side_encryption_type", "bucket_default")
 	from33 := with(from31, "s3_async_client_type", "netty", "legacy_md5_checksum_calculation", "true")
@@ -26,7 +26,8 @@ func TestS3Settings(t *testing.T) {
 	assert.Equal(t, "false", s3Store(private, "2.19.1").Settings["path_style_access"])
 
 	assert.Equal(t, map[string]string{
-		"bucket": "snaps", "endpoint": "https://s3.eu-west-1.amazonaws.com", "protocol": "https", "region": "eu-west-1", "path_style_access": "false",
+		"bucket": "snaps", "endpoint": "https://s3.eu-west-1.amazonaws.com", "protocol": "https", "region": "eu-west-1",
+		"path_style_access": "false", "shard_path_type": "FIXED",
 	}, s3Store(relations.S3Connection{Bucket: "snaps", Region: "eu-west-1"}, "2.19.1").Settings)
 }
 
