@@ -122,7 +122,7 @@ var unsafe = map[string][]member{
 func TestBadResourcesAreRefused(t *testing.T) {
 	refused := func(content, want string) {
 		_, err := openResource(t, content)
-		require.IsType(t, juju.Status{}, err, want)
+		require.ErrorAs(t, err, new(juju.Status), want)
 		assert.ErrorContains(t, err, want)
 	}
 	refused("format: 1\nname: a\n", "not a whole zip, tar or tar.gz")

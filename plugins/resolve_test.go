@@ -69,7 +69,7 @@ func find(t *testing.T, r Resolution, name string) Source {
 
 func assertFails(t *testing.T, s Source, message string) {
 	t.Helper()
-	require.IsType(t, juju.Status{}, s.Err)
+	require.ErrorAs(t, s.Err, new(juju.Status))
 	assert.ErrorContains(t, s.Err, message)
 	assert.Equal(t, Failed, s.State)
 	assert.Zero(t, s.Diff)
@@ -181,15 +181,19 @@ func TestDependenciesComeFirstAndCirclesFail(t *testing.T) {
 	assertFails(t, find(t, r, "e"), `waits for plugin "d"`)
 }
 
+func returning(diff Diff, err error) func(Input) (Diff, error) {
+	return func(Input) (Diff, error) { return diff, err }
+}
+
 func TestAFailingPluginHoldsUpOnlyItsDependents(t *testing.T) {
 	for want, diff := range map[string]func(Input) (Diff, error){
-		`plugin "bad": no luck`:            func(Input) (Diff, error) { return Diff{Unload: []string{"x"}}, errors.New("no luck") },
-		"waiting for data":                 func(Input) (Diff, error) { return Diff{}, juju.Waiting("waiting for data") },
+		`plugin "bad": no luck`:            returning(Diff{Unload: []string{"x"}}, errors.New("no luck")),
+		"waiting for data":                 returning(Diff{}, juju.Waiting("waiting for data")),
 		"crashed with a panic of type str": func(in Input) (Diff, error) { clear(in.Installed); panic("hunter2") },
-		"crashed with runtime error":       func(in Input) (Diff, error) { return Diff{Unload: in.Option("x").Items()}, nil },
-		"a setting of an index":            func(Input) (Diff, error) { return Diff{Settings: map[string]*Value{"index.x": nil}}, nil },
-		"OpenSearch owns keystore.seed":    func(Input) (Diff, error) { return Diff{Secrets: map[string][]byte{"keystore.seed": nil}}, nil },
-		`"path.data": the charm owns`:      func(Input) (Diff, error) { return Diff{Settings: map[string]*Value{"path.data": Text("/")}}, nil },
+		"crashed with runtime error":       func(in Input) (Diff, error) { return vector.diff(in) },
+		"a setting of an index":            returning(Diff{Settings: map[string]*Value{"index.x": nil}}, nil),
+		"OpenSearch owns keystore.seed":    returning(Diff{Secrets: map[string][]byte{"keystore.seed": nil}}, nil),
+		`"path.data": the charm owns`:      returning(Diff{Settings: map[string]*Value{"path.data": Text("/")}}, nil),
 	} {
 		cfg := Config{Reserved: func(key string) bool { return key == "path.data" }}
 		r := resolve(t, cfg, stub{Info{Name: "bad", OnByDefault: true}, diff}, dependent("child", "bad"), vector)

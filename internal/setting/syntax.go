@@ -4,12 +4,19 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"slices"
 	"sort"
 	"strconv"
 	"strings"
 	"unicode/utf16"
 
 	"go.yaml.in/yaml/v3"
+)
+
+// Text copied from a web page may hold no-break spaces, which YAML takes for letters.
+const (
+	noBreakSpace   = "\u00a0"
+	noBreakProblem = "this line has a no-break space: type a plain space in its place"
 )
 
 // normalize undoes what editors do to a file: UTF-16, a byte-order mark, and
@@ -101,9 +108,14 @@ func syntaxError(text string, err error) *Error {
 		})
 	}
 	line = max(1, min(line, len(rows)))
+	noBreak := slices.IndexFunc(rows[:line], func(row string) bool { return strings.Contains(row, noBreakSpace) })
 	switch {
 	case strings.HasPrefix(strings.TrimLeft(rows[line-1], " "), "\t") && strings.Contains(problem, "character"):
 		return errorAt(line, "a tab indents this line: use spaces")
+	case strings.HasPrefix(strings.TrimSpace(rows[line-1]), "```"):
+		return errorAt(line, "remove the ``` lines, which belong to Markdown")
+	case noBreak >= 0:
+		return errorAt(noBreak+1, noBreakProblem)
 	case strings.Contains(problem, "anchor"):
 		// The library would quote the rest of the value.
 		return errorAt(line, "an alias has no anchor: put quotes around a value that starts with *")

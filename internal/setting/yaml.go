@@ -135,6 +135,8 @@ func (e *expander) node(in *yaml.Node, depth int) (*Node, error) {
 		return nil, errorAt(in.Line, "aliases expand to more than the limit of %d KiB", maxExpanded>>10)
 	case !slices.Contains(knownTags, out.tag):
 		return nil, errorAt(in.Line, "put quotes around a value that starts with !")
+	case in.Style == 0 && (strings.HasPrefix(in.Value, noBreakSpace) || strings.Contains(in.Value, ":"+noBreakSpace)):
+		return nil, errorAt(in.Line, noBreakProblem)
 	case in.Kind == yaml.MappingNode:
 		out.Kind = Mapping
 		return out, e.fields(out, in.Content, depth+1)
