@@ -23,9 +23,9 @@ var (
 	security3 = plugin{name: "opensearch-security", version: "3.4.0.0", sha256: "fc164c084979f7f793d295b6bca56bf8bee76dafb762adef9f14fa872e0a7596"}
 
 	images = []image{
-		{name: Image2, version: Version2, jdk: jdk21, layout: official, plugins: []plugin{knn2, security2}},
+		{name: Image2, version: Version2, jdk: jdk21, layout: official, plugins: []plugin{knn2, security2}, archives: true},
 		{name: Image2Bare, version: Version2, jdk: jdk21, layout: official},
-		{name: Image3, version: Version3, jdk: jdk25, layout: official, plugins: []plugin{knn3, security3}, s3: true},
+		{name: Image3, version: Version3, jdk: jdk25, layout: official, plugins: []plugin{knn3, security3}, s3: true, archives: true},
 		{name: Image3Rock, version: Version3, jdk: jdk21, layout: rock, plugins: []plugin{security3}},
 	}
 )

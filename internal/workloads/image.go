@@ -14,10 +14,13 @@ import (
 
 // The code that shapes an image is part of its recipe.
 //
-//go:embed image.go plugins.go tree.go jvm.go
+//go:embed archives.go image.go plugins.go tree.go jvm.go
 var recipeSource embed.FS
 
-const home = "/usr/share/opensearch"
+const (
+	home        = "/usr/share/opensearch"
+	optionsFile = "/jvm.options.d/test-image.options"
+)
 
 // A layout is where a family of released images keeps things, and as whom.
 type layout struct {
@@ -38,6 +41,8 @@ type image struct {
 	layout  layout
 	plugins []plugin
 	s3      bool
+	// archives pay for the time that they take to make only in an image that many tests start.
+	archives bool
 }
 
 func (img image) javaHome() string {
@@ -115,11 +120,14 @@ func (img image) build(ctx context.Context, s *store, dir string) error {
 	if img.s3 {
 		img.addS3(t, filepath.Join(s.dir(s3Entry(img.version)), "jars"))
 	}
-	t.write(l.config+"/jvm.options.d/test-image.options", []byte(img.jvmOptions()), 0o644)
+	t.write(l.config+optionsFile, []byte(img.jvmOptions()), 0o644)
 
 	tools := pod.Tools{Bwrap: filepath.Join(s.dir(bwrapEntry()), "bin/bwrap")}
 	if l == rock {
 		img.finishRock(ctx, t, tools)
+	}
+	if img.archives {
+		img.addArchives(ctx, t, tools)
 	}
 	return t.err
 }

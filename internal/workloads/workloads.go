@@ -27,26 +27,17 @@ const (
 
 // KNNZip returns the path of the k-NN plugin's archive for Version2 or Version3.
 func KNNZip(version string) (string, error) {
-	return cached(knnZipPath(version))
-}
-
-// Weed returns the path of the SeaweedFS program.
-func Weed() (string, error) {
-	return cached("bin/weed")
-}
-
-func knnZipPath(version string) string {
-	return "plugins/opensearch-knn-" + version + ".zip"
-}
-
-func cached(name string) (string, error) {
 	cache, err := pod.CacheDir()
 	if err != nil {
 		return "", err
 	}
-	path := filepath.Join(cache, name)
+	path := filepath.Join(cache, knnZipPath(version))
 	if _, err := os.Stat(path); err != nil {
-		return "", fmt.Errorf(`cannot find %s: %w; run "make workloads"`, filepath.Base(name), err)
+		return "", fmt.Errorf(`cannot find k-NN for OpenSearch %s: %w; run "make workloads"`, version, err)
 	}
 	return path, nil
+}
+
+func knnZipPath(version string) string {
+	return "plugins/opensearch-knn-" + version + ".zip"
 }
