@@ -1,0 +1,116 @@
+package opensearch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/crypto/bcrypt"
+
+	"opensearch-charm/internal/api"
+	"opensearch-charm/internal/pki"
+)
+
+const (
+	adminUser = "admin"
+	// passwordAttribute holds a keyed digest of a user's password. It is written
+	// with the password, so it tells whether that is the wanted one.
+	passwordAttribute = "juju_password"
+)
+
+func adminSecret(password string) map[string]string {
+	return map[string]string{"version": secretVersion, "username": adminUser, "password": password}
+}
+
+// ensureAdmin gives the admin user the password that is in its secret.
+func (o *operator) ensureAdmin(ctx context.Context) error {
+	client, err := o.securedCluster(ctx)
+	if client == nil {
+		return err
+	}
+	secret, err := o.appSecret(adminLabel)
+	if err != nil {
+		return err
+	}
+	if err := o.ensureUser(ctx, client, adminUser, secret["password"], "all_access", "security_rest_api_access"); err != nil {
+		return err
+	}
+	o.shared.AdminReady = true
+	return nil
+}
+
+// ensureUser creates or updates a user, unless it is as wanted.
+func (o *operator) ensureUser(ctx context.Context, client *api.Client, name, password string, roles ...string) error {
+	digest := o.authority.digest(name, password)
+	user, err := client.User(ctx, name)
+	if err != nil {
+		return fmt.Errorf("cannot read user %s: %w", name, err)
+	}
+	if user != nil && user.Attributes[passwordAttribute] == digest &&
+		slices.Equal(slices.Sorted(slices.Values(user.Roles)), slices.Sorted(slices.Values(roles))) {
+		return nil
+	}
+	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.DefaultCost)
+	if err == nil {
+		err = client.PutUser(ctx, name, api.User{Hash: string(hash), Roles: roles, Attributes: map[string]string{passwordAttribute: digest}})
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write user %s: %w", name, err)
+	}
+	return nil
+}
+
+// getPassword needs neither the container nor the cluster.
+func (o *operator) getPassword(ctx context.Context) (map[string]string, error) {
+	if err := o.observeUnit(ctx); err != nil {
+		return nil, err
+	}
+	if err := o.readAuthority(ctx); err != nil {
+		return nil, err
+	}
+	secret, err := o.appSecret(adminLabel)
+	if err != nil {
+		return nil, err
+	}
+	return map[string]string{"username": adminUser, "password": secret["password"], "ca-chain": o.servedAuthorities()}, nil
+}
+
+// setPassword only stores the password. The pass that follows the commit gives
+// it to the cluster, so the cluster never has one that Juju has lost.
+func (o *operator) setPassword(context.Context) (map[string]string, error) {
+	var params struct {
+		Password *string `json:"password"`
+	}
+	if err := errors.Join(o.Juju.ActionParams(&params), o.requireLeader()); err != nil {
+		return nil, err
+	}
+	password := pki.Password()
+	if params.Password != nil {
+		password = *params.Password
+	}
+	// bcrypt reads no further than 72 bytes.
+	if len(password) < 8 || len(password) > 72 {
+		return nil, fmt.Errorf("the password has %d bytes: give one of 8 to 72, or leave it out to have one generated", len(password))
+	}
+	if _, err := o.appSecret(adminLabel); err != nil {
+		return nil, err
+	}
+	id, err := o.Juju.OwnSecretID(adminLabel)
+	if err != nil {
+		return nil, err
+	}
+	if err := o.Juju.SetSecret(id, adminSecret(password)); err != nil {
+		return nil, err
+	}
+	o.wake()
+	return map[string]string{"username": adminUser, "password": password, "admin-password": password}, nil
+}
+
+func (o *operator) requireLeader() error {
+	leader, err := o.Juju.IsLeader()
+	if err != nil || leader {
+		return err
+	}
+	return fmt.Errorf("this unit is not the leader: use juju run %s/leader %s", o.Juju.Unit.App(), o.Juju.Event.Name)
+}

@@ -1,0 +1,80 @@
+package opensearch
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+
+	"opensearch-charm/internal/node"
+	"opensearch-charm/juju"
+)
+
+// epoch changes when what failed to boot deserves another try: with another
+// version of OpenSearch, and when the operator runs the restart action.
+func (o *operator) epoch() string {
+	return o.image.Version + "/" + strconv.Itoa(o.shared.Retries)
+}
+
+// baseline is the last resort of a node that has never booted.
+func (o *operator) baseline() node.Inputs {
+	return node.Inputs{Heap: node.Heap{Profile: o.shared.Heap.Profile}, Roles: o.shared.Roles}
+}
+
+// chooseInputs decides what goes into the files: what the leader has accepted,
+// less what this node or another has failed to boot with.
+func (o *operator) chooseInputs(context.Context) error {
+	wanted, verdicts, epoch := o.shared.Inputs(), o.shared.Accepted.Verdicts, o.epoch()
+	if !o.ledger.Rejected.Covers(wanted, epoch, verdicts) {
+		o.ledger.Rejected = nil
+	}
+	o.own.Rejected = o.ledger.Rejected
+	rejected := o.ledger.Rejected
+	if rejected == nil && o.shared.Rejected.Covers(wanted, epoch, verdicts) {
+		rejected = o.shared.Rejected
+	}
+	inputs := wanted
+	if rejected != nil {
+		inputs = rejected.Fallback.WithLive(wanted, verdicts)
+		o.Report("boot", juju.Blocked("a node did not start with the new configuration, so the last good one is back; correct it: %s", rejected.Reason))
+	}
+	inputs.Install = maps.Clone(inputs.Install)
+	o.staged.Inputs, o.staged.Epoch, o.staged.Restarts = inputs, epoch, o.shared.Restarts
+	o.staged.HeapMiB = inputs.Heap.Size(o.image.Memory)
+
+	for _, key := range slices.Sorted(maps.Keys(inputs.Settings)) {
+		if o.withheld(key, inputs.Settings[key].String()) {
+			delete(inputs.Settings, key)
+		}
+	}
+	return o.saveLedger()
+}
+
+// withheld reports whether a setting or keystore entry would stop the node from
+// booting, and tells the operator.
+func (o *operator) withheld(key, value string) bool {
+	known, ok := o.ledger.Withheld[key]
+	if !ok || known.Circumstances != node.Circumstances(value, o.staged.Epoch, o.staged.Inputs) {
+		return false
+	}
+	o.Report("boot", juju.Blocked("%s is left out, since the node did not start with it; correct or remove it: %s", key, known.Reason))
+	return true
+}
+
+// shareRejection passes one node's failure on to all. It travels in the same
+// databag as the next turn, so no unit can get the turn without hearing of it.
+func (o *operator) shareRejection() {
+	wanted, verdicts := o.shared.Inputs(), o.shared.Accepted.Verdicts
+	if o.shared.Rejected.Covers(wanted, o.epoch(), verdicts) {
+		return
+	}
+	o.shared.Rejected = nil
+	for _, unit := range o.everyUnit() {
+		if rejected := o.report(unit).Rejected; rejected.Covers(wanted, o.epoch(), verdicts) {
+			o.shared.Rejected = rejected
+			// This unit has written its files already.
+			o.wakeNow = true
+			return
+		}
+	}
+}

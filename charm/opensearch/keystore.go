@@ -1,0 +1,106 @@
+package opensearch
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"opensearch-charm/containers"
+	"opensearch-charm/internal/helper"
+	"opensearch-charm/internal/keystore"
+	"opensearch-charm/internal/node"
+	"opensearch-charm/juju"
+)
+
+const keystoreFile = "opensearch.keystore"
+
+// writeKeystore edits the file directly, which takes milliseconds where each call
+// of the tool starts a JVM. Entries that are not claimed are somebody else's and
+// stay, unless the node has refused to boot with them.
+func (o *operator) writeKeystore(ctx context.Context, claimed, wanted node.Secrets, values map[string][]byte) error {
+	unwanted := func(key string) bool {
+		_, ours := claimed.Entries[key]
+		_, stays := wanted.Entries[key]
+		fatal := slices.Contains(node.UnknownSecrets(o.process.failure.Reason), key)
+		if fatal && !ours {
+			o.Juju.Logf(juju.Warning, "removing keystore entry %s, which no loaded plugin declares and which stops the node from starting", key)
+		}
+		return !stays && (ours || fatal)
+	}
+
+	file := o.nodeFile(keystoreFile, nil)
+	current := keystore.Entries{}
+	data, err := o.container.Read(file.Path)
+	if err == nil {
+		current, err = keystore.Decode(data)
+	}
+	switch {
+	case errors.Is(err, keystore.ErrUnknownFormat):
+		return o.writeKeystoreByTool(ctx, claimed, wanted, values, unwanted)
+	case errors.Is(err, keystore.ErrPassword):
+		return juju.Blocked("%s has a password, so the node cannot start: remove the file", file.Path)
+	case errors.Is(err, keystore.ErrCorrupt):
+		o.Juju.Logf(juju.Warning, "replacing %s, with which the node could not start: %v", file.Path, err)
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return err
+	}
+
+	next := keystore.Entries{}
+	maps.Copy(next, current)
+	maps.DeleteFunc(next, func(key string, _ []byte) bool { return unwanted(key) })
+	maps.Copy(next, values)
+	if err == nil && maps.EqualFunc(current, next, bytes.Equal) {
+		// The tool, run as root, leaves a file that the node cannot read.
+		if info, err := o.container.Stat(file.Path); err != nil || info.Owner == o.image.Owner && info.Mode&0o007 == 0 {
+			return err
+		}
+	}
+	if file.Content, err = keystore.Encode(next); err != nil {
+		return fmt.Errorf("cannot make the keystore: %w", err)
+	}
+	return o.container.Write(file)
+}
+
+// writeKeystoreByTool serves a format that we do not know. The tool cannot show
+// values, so the digests that were recorded decide what to write.
+func (o *operator) writeKeystoreByTool(ctx context.Context, claimed, wanted node.Secrets, values map[string][]byte, unwanted func(string) bool) error {
+	if maps.Equal(claimed.Entries, wanted.Entries) && len(node.UnknownSecrets(o.process.failure.Reason)) == 0 {
+		return nil
+	}
+	if err := o.writeHelper(ctx); err != nil {
+		return err
+	}
+	tool := func(args ...string) ([]byte, error) {
+		return o.container.Exec(ctx, containers.Command{Args: append([]string{node.Helper, helper.Run, "opensearch-keystore"}, args...)})
+	}
+	listed, err := tool("list")
+	if err != nil {
+		return err
+	}
+	if remove := slices.DeleteFunc(strings.Fields(string(listed)), func(key string) bool { return !unwanted(key) }); len(remove) > 0 {
+		if _, err := tool(append([]string{"remove", "--"}, remove...)...); err != nil {
+			return err
+		}
+	}
+
+	const scratch = "charm/entries"
+	var add []string
+	for i, key := range slices.Sorted(maps.Keys(values)) {
+		if claimed.Entries[key].Digest == wanted.Entries[key].Digest {
+			continue
+		}
+		file := o.nodeFile(fmt.Sprintf("%s/%d", scratch, i), values[key])
+		if err = errors.Join(err, o.container.Write(file)); err == nil {
+			add = append(add, key, file.Path)
+		}
+	}
+	if err == nil && len(add) > 0 {
+		_, err = tool(append([]string{"add-file", "--force", "--"}, add...)...)
+	}
+	return errors.Join(err, o.container.Remove(o.nodeFile(scratch, nil).Path))
+}

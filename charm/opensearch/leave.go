@@ -1,0 +1,215 @@
+package opensearch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"opensearch-charm/internal/api"
+	"opensearch-charm/internal/cluster"
+	"opensearch-charm/internal/node"
+	"opensearch-charm/juju"
+)
+
+const (
+	// drainPatience is how long a drain may make no progress. Juju lets no charm
+	// refuse a removal, and holds back every other change of scale meanwhile.
+	drainPatience = 30 * time.Minute
+	drainPoll     = time.Second
+	// drainSettle gives Juju time to mark the other units of the same command.
+	drainSettle = 2 * time.Second
+	// leftKey marks, in the unit's state, that the first of its two storages
+	// has seen the drain through.
+	leftKey = "left-v1"
+)
+
+// leave hands the node's shards and vote to the nodes that stay, and stops it.
+//
+// It runs in storage-detaching, which a restarting pod never gets. This is the
+// one hook that waits, because the node keeps running for as long as it lasts,
+// and a dying unit gets no later event to go on in.
+func (o *operator) leave(ctx context.Context) error {
+	state, err := o.Juju.State()
+	if err != nil || state[leftKey] != "" {
+		return err
+	}
+	if o.plan, err = o.Juju.Plan(); err != nil {
+		return err
+	}
+	if !o.leaving() {
+		return o.Configure(ctx)
+	}
+	o.draining = true
+	if err := o.drain(ctx); err != nil {
+		return err
+	}
+	return o.Juju.SetState(leftKey, "true")
+}
+
+func (o *operator) drain(ctx context.Context) error {
+	if err := o.sleep(ctx, drainSettle); err != nil {
+		return err
+	}
+	var (
+		shown    juju.Status
+		progress string
+		deadline = o.now().Add(drainPatience)
+		tool     *juju.ToolError
+	)
+	for {
+		o.Juju.ForgetPlan()
+		o.container.Forget()
+		now, err := o.drainOnce(ctx)
+		if err == nil || errors.As(err, &tool) {
+			return err
+		}
+		if now != "" && now != progress {
+			progress, deadline = now, o.now().Add(drainPatience)
+		}
+		if !o.now().Before(deadline) {
+			o.Juju.Logf(juju.Warning, "leaving undrained after %v without progress; the volume keeps its data: %v", drainPatience, err)
+			return o.abandon(ctx)
+		}
+		if status := juju.Maintenance("(scaling) leaving: %v", err); status != shown {
+			shown = status
+			if err := o.Juju.SetStatus(status); err != nil {
+				return err
+			}
+		}
+		if err := o.sleep(ctx, drainPoll); err != nil {
+			return err
+		}
+	}
+}
+
+// drainOnce returns nil when the unit may go, and otherwise says what holds it
+// up, with a text that changes whenever the drain makes progress.
+func (o *operator) drainOnce(ctx context.Context) (progress string, err error) {
+	if err := o.observeUnit(ctx); err != nil {
+		return "", err
+	}
+	if len(o.plan.Staying) == 0 {
+		// The whole cluster stops, and each volume keeps what it has.
+		return "", nil
+	}
+	if volume := o.own.Volume; volume == nil || volume.Deployment == "" || o.shared.Cluster.Name == "" {
+		// The node has never been started.
+		return "", nil
+	}
+	for _, step := range []stepFunc{o.observeImage, o.readAuthority, o.observeVolume, o.observeNode} {
+		if err := step(ctx); err != nil {
+			return "", err
+		}
+	}
+	used, err := o.volumeHasData()
+	if err != nil {
+		return "", err
+	}
+	if !o.process.active && (!used || o.judgeVolume(used, o.authority.deployment()) != nil) {
+		// The volume holds nothing of this cluster.
+		return "", nil
+	}
+	if !o.process.active && !o.own.Suspended {
+		// The container was restarted. Only a running node can hand over.
+		if err := o.Configure(ctx); err != nil {
+			return "", err
+		}
+		return "", errors.New("starting the node, to move its shards")
+	}
+	if o.cluster(ctx) == nil {
+		return "", errors.New("no cluster with an elected manager answers")
+	}
+	return o.handOver(ctx)
+}
+
+func (o *operator) handOver(ctx context.Context) (progress string, err error) {
+	name, client := o.Juju.Unit.Pod(), o.view.client
+	if err := o.recordDeparture(ctx, cluster.Departure{}); err != nil {
+		return "", err
+	}
+	if err := client.Reroute(ctx); err != nil {
+		return "", err
+	}
+	copies, err := o.copies(ctx)
+	if err != nil {
+		return "", err
+	}
+	drain := cluster.JudgeDrain(name, o.roster(), copies)
+	if !drain.Done() {
+		recovered, err := client.Recovered(ctx)
+		if err != nil {
+			return "", err
+		}
+		return fmt.Sprint(drain.Copies, len(drain.Sole), recovered), o.explainDrain(ctx, drain)
+	}
+	if err := client.ExcludeVotes(ctx, name); err != nil {
+		return "", fmt.Errorf("cannot give up the node's vote: %w", err)
+	}
+	// If this node was the manager, an election has followed. Look again, so that
+	// what is recorded was true just before the node stopped.
+	o.probeNode(ctx)
+	if o.cluster(ctx) == nil || o.view.members.Manager == name {
+		return "", errors.New("waiting for another node to be elected")
+	}
+	if copies, err = o.copies(ctx); err != nil {
+		return "", err
+	}
+	if drain = cluster.JudgeDrain(name, o.roster(), copies); !drain.Done() {
+		return "", o.explainDrain(ctx, drain)
+	}
+	if err := o.recordDeparture(ctx, cluster.Departure{Drained: !drain.Doubt}); err != nil {
+		return "", err
+	}
+	o.Juju.Logf(juju.Info, "the node has handed over its shards and its vote")
+	return "", o.stopForGood()
+}
+
+func (o *operator) recordDeparture(ctx context.Context, record cluster.Departure) error {
+	settings, err := o.view.Settings(ctx)
+	if err != nil {
+		return err
+	}
+	return o.view.UpdateSettings(ctx, cluster.Depart(settings, o.Juju.Unit.Pod(), record, nodeNames(o.plan.Leaving)))
+}
+
+// explainDrain says what holds the node up: best, an index that cannot move, and why.
+func (o *operator) explainDrain(ctx context.Context, drain cluster.Drain) error {
+	if drain.Wait != "" {
+		return errors.New(drain.Wait)
+	}
+	if !slices.ContainsFunc(o.view.copies, func(shard api.Copy) bool { return shard.State == api.Relocating || shard.State == api.Initializing }) {
+		shard := drain.Sole[0]
+		explanation, err := o.view.client.Explain(ctx, shard)
+		if err != nil {
+			return err
+		}
+		return fmt.Errorf("index %s cannot move: %s", shard.Index, explanation.Refusal(nodeNames(o.plan.Staying)))
+	}
+	return fmt.Errorf("moving %d shards of %s", len(drain.Sole), cluster.Some(drain.Indices()))
+}
+
+// abandon leaves without a drain. The node still tries to give up its vote, so
+// that those who stay keep a quorum.
+func (o *operator) abandon(ctx context.Context) error {
+	if o.authority != nil && o.cluster(ctx) != nil {
+		if err := o.view.client.ExcludeVotes(ctx, o.Juju.Unit.Pod()); err != nil {
+			o.Juju.Logf(juju.Warning, "cannot give up the node's vote: %v", err)
+		}
+	}
+	if err := o.stopForGood(); err != nil {
+		o.Juju.Logf(juju.Warning, "cannot stop the node, which ends with its pod: %v", err)
+	}
+	return nil
+}
+
+func (o *operator) stopForGood() error {
+	if o.ledger.Cluster.Deployment != "" {
+		o.ledger.Left = true
+		if err := o.saveLedger(); err != nil {
+			o.Juju.Logf(juju.Warning, "cannot note the departure on the volume: %v", err)
+		}
+	}
+	return o.container.Stop(node.Service)
+}

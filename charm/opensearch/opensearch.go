@@ -1,0 +1,180 @@
+// Package opensearch is the OpenSearch charm: its steps in order, and its actions.
+package opensearch
+
+import (
+	"context"
+	"crypto/tls"
+	"io/fs"
+	"net/http"
+	"time"
+
+	"opensearch-charm/charm"
+	"opensearch-charm/containers"
+	"opensearch-charm/internal/api"
+	"opensearch-charm/internal/node"
+	"opensearch-charm/internal/peer"
+	"opensearch-charm/juju"
+	"opensearch-charm/plugins"
+)
+
+// world is what the charm touches beside Juju and Pebble.
+type world struct {
+	now       func() time.Time
+	sleep     func(context.Context, time.Duration) error
+	transport func(*tls.Config) http.RoundTripper
+}
+
+// operator runs one hook.
+type operator struct {
+	*charm.Charm
+	world
+	dir       fs.FS
+	container *containers.Container
+	// draining is set while a leaving unit hands over its shards.
+	draining bool
+
+	pass
+}
+
+// pass is what one configure pass has found. Each step fills in its part for
+// those that follow.
+type pass struct {
+	options options
+	leader  bool
+	plan    juju.Plan
+
+	// own and shared are saved when the pass ends. units holds the other units.
+	joinedPeers bool
+	own         peer.Unit
+	shared      peer.Shared
+	units       map[juju.Unit]peer.Unit
+
+	image     node.Image
+	authority *authority
+	ledger    node.Ledger
+	process   process
+	view      view
+
+	manager    *plugins.Manager
+	resolution plugins.Resolution
+
+	// mayStart says that the volume is fit for this cluster.
+	mayStart bool
+	// staged describes the files. It is complete once filesWritten is set.
+	staged       node.Boot
+	filesWritten bool
+	// reloadRefused names what the node would not reload, and so needs a restart.
+	reloadRefused []string
+
+	wakeNow bool
+	wakeAt  time.Time
+}
+
+// New returns the charm, ready to dispatch.
+func New(env charm.Environment) (*charm.Charm, error) {
+	return build(env, world{
+		now:       time.Now,
+		sleep:     sleep,
+		transport: func(config *tls.Config) http.RoundTripper { return api.NewTransport(config) },
+	})
+}
+
+func build(env charm.Environment, outside world) (*charm.Charm, error) {
+	base, err := charm.New(env)
+	if err != nil {
+		return nil, err
+	}
+	o := &operator{Charm: base, world: outside, dir: env.Dir, container: base.Container(node.Container)}
+	o.Ports = []int{node.HTTPPort}
+	o.Steps = o.steps()
+	o.On(juju.StorageDetaching, o.leave)
+	o.addPlugins()
+	o.OnAction("get-password", o.getPassword)
+	o.OnAction("set-password", o.setPassword)
+	o.OnAction("list-plugins", o.listPlugins)
+	o.OnAction("plan", o.planChange)
+	o.OnAction("status-detail", o.statusDetail)
+	o.OnAction("restart", o.requestRoll)
+	return base, nil
+}
+
+// steps is the configure pass: observe, let the leader decide, bring this node
+// in line, then do the leader's work on the cluster.
+func (o *operator) steps() []charm.Step {
+	return []charm.Step{
+		{Name: "unit", Run: halting(o.observeUnit)},
+		{Name: "relations", Run: o.CheckRelations},
+		{Name: "ports", Run: o.OpenPorts},
+		{Name: "version", Run: o.onLeader(o.announceDefaultVersion)},
+		{Name: "container", Run: halting(o.observeImage)},
+		{Name: "suspend", Run: o.suspend},
+		{Name: "security", Run: halting(o.establishAuthority)},
+		{Name: "volume", Run: halting(o.observeVolume)},
+		{Name: "node", Run: halting(o.observeNode)},
+		{Name: "volume", Run: o.updateLedger},
+
+		{Name: "config", Run: o.acceptOptions},
+		{Name: "plugins", Run: halting(o.resolvePlugins)},
+		{Name: "settings", Run: o.onLeader(o.applySettings)},
+		{Name: "cluster", Run: o.onLeader(o.identifyCluster)},
+		{Name: "settings", Run: o.reportSettings},
+
+		{Name: "volume", Run: halting(o.checkVolume)},
+		{Name: "boot", Run: o.onNode(o.chooseInputs)},
+		{Name: "keystore", Run: o.onNode(o.writeSecrets)},
+		{Name: "node", Run: o.onNode(o.writeFiles)},
+		{Name: "node", Run: o.withFiles(o.runNode)},
+		{Name: "keystore", Run: o.withFiles(o.reloadSecrets)},
+		{Name: "certificates", Run: o.withFiles(o.reloadCertificates)},
+		{Name: "restart", Run: o.onLeader(o.announceRevision)},
+		{Name: "restart", Run: o.withFiles(o.takeTurn)},
+
+		{Name: "security", Run: o.onLeader(o.ensureAdmin)},
+		{Name: "scaling", Run: o.onLeader(o.tidyDepartures)},
+		{Name: "restart", Run: o.onLeader(o.grantTurn)},
+		{Name: "plugins", Run: o.onLeader(o.callPlugins)},
+		{Name: "cluster", Run: o.withFiles(o.reportHealth)},
+		{Name: "volume", Run: o.withFiles(o.reportStaleIndices)},
+
+		{Name: "unit", Run: o.savePeers, Always: true},
+		{Name: "watcher", Run: o.setAlarm, Always: true},
+	}
+}
+
+type stepFunc = func(context.Context) error
+
+func halting(step stepFunc) stepFunc {
+	return func(ctx context.Context) error { return charm.Halt(step(ctx)) }
+}
+
+func only(condition *bool, step stepFunc) stepFunc {
+	return func(ctx context.Context) error {
+		if !*condition {
+			return nil
+		}
+		return step(ctx)
+	}
+}
+
+func (o *operator) onLeader(step stepFunc) stepFunc  { return only(&o.leader, step) }
+func (o *operator) onNode(step stepFunc) stepFunc    { return only(&o.mayStart, step) }
+func (o *operator) withFiles(step stepFunc) stepFunc { return only(&o.filesWritten, step) }
+
+// observe reads what an action needs, and changes nothing of the workload.
+func (o *operator) observe(ctx context.Context) error {
+	for _, step := range []stepFunc{o.observeUnit, o.observeImage, o.readAuthority, o.observeVolume, o.observeNode, o.resolvePlugins} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}

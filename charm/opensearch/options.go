@@ -1,0 +1,138 @@
+package opensearch
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"opensearch-charm/internal/node"
+	"opensearch-charm/juju"
+)
+
+// options are those of config.yaml that the charm itself reads. A plugin reads
+// its own.
+type options struct {
+	Plugins             string        `json:"plugins"`
+	Settings            string        `json:"settings"`
+	SecureSettings      juju.SecretID `json:"secure_settings"`
+	ClusterName         string        `json:"cluster_name"`
+	Roles               string        `json:"roles"`
+	Profile             string        `json:"profile"`
+	HeapSize            string        `json:"heap_size"`
+	Suspend             string        `json:"suspend"`
+	CertificateLifetime string        `json:"certificate_lifetime"`
+
+	// switches holds every boolean option.
+	switches map[string]bool
+	// invalid says that some option above cannot be used as it is.
+	invalid bool
+}
+
+func readOptions(client *juju.Client) (options, error) {
+	read := options{switches: map[string]bool{}}
+	var all map[string]json.RawMessage
+	if err := errors.Join(client.Config(&read), client.Config(&all)); err != nil {
+		return options{}, err
+	}
+	for name, value := range all {
+		if text := string(value); text == "true" || text == "false" {
+			read.switches[name] = text == "true"
+		}
+	}
+	read.ClusterName = strings.TrimSpace(read.ClusterName)
+	return read, nil
+}
+
+// acceptOptions reports each option that is wrong. The leader publishes the
+// others, so one that is wrong keeps its last good value on every unit.
+func (o *operator) acceptOptions(context.Context) error {
+	accept := func(option string, err error, publish func()) {
+		if err != nil {
+			o.options.invalid = true
+			o.Report("config", juju.Blocked("%s: %v", option, err))
+		} else if o.leader {
+			publish()
+		}
+	}
+	roles, err := o.checkRoles()
+	accept("roles", err, func() { o.shared.Roles = roles })
+	profile, err := o.checkProfile()
+	accept("profile", err, func() { o.shared.Heap.Profile = profile })
+	heap, err := node.ParseHeapSize(o.options.HeapSize, o.image.Memory)
+	accept("heap_size", err, func() { o.shared.Heap.MiB = heap })
+	lifetime, err := parseLifetime(o.options.CertificateLifetime)
+	accept("certificate_lifetime", err, func() { o.shared.CertificateLifetime = lifetime })
+	accept("cluster_name", o.checkClusterName(), func() {})
+	return nil
+}
+
+// checkRoles refuses roles that would leave the cluster without managers or
+// without its data, since every node of the application has the same ones.
+func (o *operator) checkRoles() (node.Roles, error) {
+	roles, err := node.ParseRoles(o.options.Roles, o.image)
+	switch {
+	case err != nil:
+		return nil, err
+	case !roles.Manager():
+		return nil, errors.New("no node could be elected: add cluster_manager")
+	case !roles.Data():
+		return nil, errors.New("no node would be left to hold the shards: add data")
+	}
+	return roles, nil
+}
+
+func (o *operator) checkProfile() (string, error) {
+	const (
+		minMemory = 8 << 30
+		minUnits  = 3
+	)
+	switch profile := strings.TrimSpace(o.options.Profile); {
+	case profile == node.Testing:
+		return profile, nil
+	case profile != node.Production:
+		return "", fmt.Errorf("%q is no profile: use %s or %s", profile, node.Testing, node.Production)
+	case o.image.Memory > 0 && o.image.Memory < minMemory:
+		return "", fmt.Errorf("production needs 8 GiB a node, and this one has %d MiB: raise the mem constraint", o.image.Memory>>20)
+	case len(o.plan.Staying) < minUnits:
+		return "", fmt.Errorf("production needs %d cluster managers and %d data nodes: scale from %d units to %d",
+			minUnits, minUnits, len(o.plan.Staying), minUnits)
+	default:
+		return profile, nil
+	}
+}
+
+func (o *operator) checkClusterName() error {
+	switch name, fixed := o.options.ClusterName, o.shared.Cluster.Name; {
+	case name == "" || name == fixed:
+		return nil
+	case fixed != "":
+		return fmt.Errorf("the name was fixed as %q at the first start: set it back, or leave it empty", fixed)
+	case !regexp.MustCompile(`^[\pL\pN][\pL\pN._ -]{0,99}$`).MatchString(name):
+		// It becomes part of the names of log files.
+		return fmt.Errorf("%q cannot name a cluster: use up to 100 letters, digits, spaces, '.', '_' and '-'", name)
+	}
+	return nil
+}
+
+func parseLifetime(text string) (time.Duration, error) {
+	const (
+		day     = 24 * time.Hour
+		longest = 3650 * day
+	)
+	text = strings.TrimSpace(text)
+	lifetime, err := time.ParseDuration(text)
+	if digits, ok := strings.CutSuffix(text, "d"); ok {
+		var days uint64
+		days, err = strconv.ParseUint(digits, 10, 16)
+		lifetime = time.Duration(days) * day //nolint:gosec // It has 16 bits.
+	}
+	if err != nil || lifetime < time.Minute || lifetime > longest {
+		return 0, fmt.Errorf("%q is not a time from 1m to 3650d: use one such as 90d or 12h", text)
+	}
+	return lifetime, nil
+}

@@ -1,0 +1,114 @@
+package opensearch
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"opensearch-charm/internal/peer"
+	"opensearch-charm/internal/stored"
+	"opensearch-charm/juju"
+)
+
+// observeUnit starts a pass with what Juju knows.
+func (o *operator) observeUnit(context.Context) error {
+	o.pass = pass{}
+	var err error
+	if o.options, err = readOptions(o.Juju); err != nil {
+		return err
+	}
+	if o.plan, err = o.Juju.Plan(); err != nil {
+		return err
+	}
+	if o.leaving() && !o.draining {
+		return juju.Maintenance("leaving the cluster")
+	}
+	// A leaving unit may hold the lease, but its hook can take half an hour, and
+	// would commit what it decided only then.
+	if !o.draining {
+		if o.leader, err = o.Juju.IsLeader(); err != nil {
+			return err
+		}
+	}
+	return o.readPeers()
+}
+
+func (o *operator) leaving() bool {
+	return !slices.Contains(o.plan.Staying, o.Juju.Unit)
+}
+
+func (o *operator) readPeers() error {
+	leaderData, err := o.Peers.LeaderData()
+	if err != nil {
+		return err
+	}
+	if o.shared, err = stored.Decode[peer.Shared]([]byte(leaderData[peer.Key])); err != nil {
+		return juju.Blocked("cannot read the leader's peer data: %v", err)
+	}
+	bags, err := o.Peers.UnitData()
+	if err != nil {
+		return err
+	}
+	o.units = map[juju.Unit]peer.Unit{}
+	for unit, bag := range bags {
+		data, err := stored.Decode[peer.Unit]([]byte(bag[peer.Key]))
+		switch {
+		case unit == o.Juju.Unit && err != nil:
+			return juju.Blocked("cannot read this unit's peer data: %v", err)
+		case unit == o.Juju.Unit:
+			o.own = data
+		case errors.Is(err, stored.ErrNewer):
+			// The peer is ahead of us in a refresh. Until we follow, it is silent.
+		case err != nil:
+			return juju.Blocked("cannot read the peer data of %s: %v", unit, err)
+		default:
+			o.units[unit] = data
+		}
+	}
+	o.joinedPeers = true
+	return nil
+}
+
+// report returns what a unit has told its peers.
+func (o *operator) report(unit juju.Unit) peer.Unit {
+	if unit == o.Juju.Unit {
+		return o.own
+	}
+	return o.units[unit]
+}
+
+// everyUnit lists the staying units, then the leaving ones.
+func (o *operator) everyUnit() []juju.Unit {
+	return slices.Concat(o.plan.Staying, o.plan.Leaving)
+}
+
+// stayingWhere lists the staying units whose report passes a test.
+func (o *operator) stayingWhere(test func(peer.Unit) bool) []juju.Unit {
+	var units []juju.Unit
+	for _, unit := range o.plan.Staying {
+		if test(o.report(unit)) {
+			units = append(units, unit)
+		}
+	}
+	return units
+}
+
+// savePeers publishes what the pass has changed.
+func (o *operator) savePeers(context.Context) error {
+	if !o.joinedPeers || o.draining {
+		return nil
+	}
+	if err := o.Peers.SetUnitData(juju.Bag{peer.Key: string(stored.Encode(o.own))}); err != nil || !o.leader {
+		return err
+	}
+	return o.Peers.SetLeaderData(juju.Bag{peer.Key: string(stored.Encode(o.shared))})
+}
+
+// nodeNames returns the names that the units' nodes have in the cluster.
+func nodeNames(units []juju.Unit) []string {
+	names := make([]string, len(units))
+	for i, unit := range units {
+		names[i] = unit.Pod()
+	}
+	return names
+}

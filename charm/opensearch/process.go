@@ -1,0 +1,135 @@
+package opensearch
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"opensearch-charm/containers"
+	"opensearch-charm/internal/node"
+	"opensearch-charm/internal/stored"
+	"opensearch-charm/juju"
+)
+
+// process is what Pebble and the launcher say of the node.
+type process struct {
+	state  containers.ServiceState
+	active bool
+	// run is the latest start, which may have ended.
+	run     node.Run
+	failure node.Failure
+	// live is what the node has loaded, at its start or since.
+	live node.Reloadable
+}
+
+func (p process) up() bool {
+	return p.active && p.run.Up
+}
+
+// observeNode looks at the node's process, and at the node through its API.
+func (o *operator) observeNode(ctx context.Context) error {
+	var err error
+	if o.staged, err = readRecord[node.Boot](o.container, node.StagedFile); err != nil {
+		return err
+	}
+	return o.observeProcess(ctx)
+}
+
+func (o *operator) observeProcess(ctx context.Context) error {
+	state, stateErr := o.container.Service(node.Service)
+	run, runErr := readRecord[node.Run](o.container, node.RunFile)
+	failure, failureErr := readRecord[node.Failure](o.container, node.FailureFile)
+	live, liveErr := readRecord[node.Live](o.container, node.LiveFile)
+	if err := errors.Join(stateErr, runErr, failureErr, liveErr); err != nil {
+		return err
+	}
+	o.process = process{state: state, active: state == containers.ServiceActive, run: run, failure: failure, live: run.Boot.Reloadable}
+	if live.Run == run.ID {
+		o.process.live = live.Reloadable
+	}
+	o.own.Up, o.own.Booted, o.own.Installed = o.process.up(), nil, nil
+	if o.process.active {
+		o.own.Booted = slices.Sorted(maps.Keys(run.Boot.Inputs.Settings))
+	}
+	if o.process.up() {
+		o.own.Installed = slices.Sorted(maps.Values(run.Boot.Inputs.Install))
+	}
+	o.publishLive()
+	o.probeNode(ctx)
+	return nil
+}
+
+// publishLive tells the peers which secrets and certificate the node has.
+func (o *operator) publishLive() {
+	live := o.process.live
+	o.own.Secrets = map[string]string{}
+	if !o.process.active {
+		return
+	}
+	for _, entry := range live.Secrets.Entries {
+		o.own.Secrets[entry.Source] = stored.Digest(live.Secrets.Of(entry.Source))
+	}
+	for source := range live.Secrets.TrustedCAs {
+		o.own.Secrets[source] = stored.Digest(live.Secrets.Of(source))
+	}
+	if o.own.Authority = live.Certificates.Authority; o.own.Authority == o.authority.CertPEM() {
+		o.own.Authority = ""
+	}
+}
+
+// setLive records a reload.
+func (o *operator) setLive(live node.Reloadable) error {
+	if err := writeRecord(o.container, node.LiveFile, node.Live{Run: o.process.run.ID, Reloadable: live}); err != nil {
+		return err
+	}
+	o.process.live = live
+	o.publishLive()
+	return nil
+}
+
+// runNode starts a node that is down, which needs no turn, and says how far it is.
+func (o *operator) runNode(ctx context.Context) error {
+	if o.own.Suspended {
+		return nil
+	}
+	var err error
+	switch failure := o.process.failure; {
+	case o.process.state == containers.ServiceInactive, o.process.state == containers.ServiceError:
+		err = o.startNode(ctx, "starting OpenSearch", o.container.Start)
+	case failure.Run != "" && stored.Digest(o.process.run.Boot) != stored.Digest(o.staged):
+		// Pebble is repeating a start that failed. Do not wait for it to fail again.
+		err = o.startNode(ctx, "starting OpenSearch with other files", o.container.Restart)
+	}
+	if err != nil {
+		return err
+	}
+
+	switch failure := o.process.failure; {
+	case failure.Run != "" && stored.Digest(failure.Boot) == stored.Digest(o.staged) && failure.Run == o.ledger.Blamed:
+		return juju.Blocked("OpenSearch cannot start: %s", failure.Reason)
+	case !o.process.up():
+		return juju.Maintenance("starting OpenSearch")
+	case o.view.local == nil:
+		return juju.Waiting("OpenSearch does not answer: %v", o.view.silence)
+	case !o.view.joined:
+		return juju.Waiting("waiting for the node to join a cluster with an elected manager")
+	}
+	if client, err := o.securedCluster(ctx); err != nil {
+		return err
+	} else if client == nil {
+		return juju.Maintenance("waiting for the security plugin to load its users")
+	}
+	return nil
+}
+
+func (o *operator) startNode(ctx context.Context, why string, start func(service string) error) error {
+	o.Juju.Logf(juju.Info, "%s", why)
+	// Stopping a large node can take minutes.
+	if err := o.Juju.SetStatus(juju.Maintenance("(node) %s", why)); err != nil {
+		return err
+	}
+	err := start(node.Service)
+	o.container.Forget()
+	return errors.Join(err, o.observeProcess(ctx))
+}

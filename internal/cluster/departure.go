@@ -1,0 +1,70 @@
+package cluster
+
+import (
+	"slices"
+	"strings"
+
+	"opensearch-charm/internal/api"
+	"opensearch-charm/internal/setting"
+)
+
+const (
+	// UnitAttribute is a node attribute that holds the node's name. Excluding by
+	// it leaves the operator's own exclusions, by name or address, untouched.
+	UnitAttribute = "juju_unit"
+	// ExclusionKey is the setting that moves shards off leaving nodes.
+	ExclusionKey = "cluster.routing.allocation.exclude." + UnitAttribute
+
+	departurePrefix = RecordPrefix + "departure."
+)
+
+// Departure is what a leaving node tells those that stay. It goes through the
+// cluster because Juju passes on nothing that a dying unit writes.
+type Departure struct {
+	// Drained says that each of its shards had a started copy on a node that stays.
+	Drained bool `json:"drained"`
+}
+
+// FormatVersion implements stored.Format.
+func (Departure) FormatVersion() int { return 1 }
+
+// Departures returns the records by node name.
+func Departures(settings api.Settings) (map[string]Departure, error) {
+	all := map[string]Departure{}
+	for key := range settings.Persistent {
+		name, ok := strings.CutPrefix(key, departurePrefix)
+		if !ok {
+			continue
+		}
+		var err error
+		if all[name], err = readRecord[Departure](settings, key); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// Depart returns the update that records a node's departure and moves shards off
+// it. It excludes every leaving node, so that none hands its shards to another.
+func Depart(settings api.Settings, name string, record Departure, leaving []string) api.Update {
+	change := api.Change{}
+	want(change, settings, departurePrefix+name, recordValue(record))
+	excluded := setting.Text(strings.Join(leaving, ","))
+	want(change, settings, ExclusionKey, &excluded)
+	return api.Update{Persistent: change}
+}
+
+// AfterDepartures returns the update that tidies up once no node is leaving. The
+// record of a drained node stays until the node comes back, as the proof that
+// its volume is spare. That of any other stays while the cluster is red.
+func AfterDepartures(settings api.Settings, staying []string, red bool) (api.Update, error) {
+	departures, err := Departures(settings)
+	change := api.Change{}
+	for name, departure := range departures {
+		if slices.Contains(staying, name) || !departure.Drained && !red {
+			change[departurePrefix+name] = nil
+		}
+	}
+	want(change, settings, ExclusionKey, nil)
+	return api.Update{Persistent: change}, err
+}

@@ -1,0 +1,37 @@
+// Package cluster holds the rules for changing a running cluster: its settings,
+// the restart of a node, and the departure of one.
+package cluster
+
+import (
+	"fmt"
+
+	"opensearch-charm/internal/api"
+	"opensearch-charm/internal/setting"
+	"opensearch-charm/internal/stored"
+)
+
+// RecordPrefix starts the persistent settings in which the charm notes what it
+// has done to the cluster. A note goes into the same update as the change that
+// it describes, so no hook can die between the two.
+const RecordPrefix = "cluster.metadata.juju."
+
+func readRecord[T stored.Format](settings api.Settings, key string) (T, error) {
+	record, err := stored.Decode[T]([]byte(settings.Persistent[key].String()))
+	if err != nil {
+		return record, fmt.Errorf("cannot read cluster setting %s: %w", key, err)
+	}
+	return record, nil
+}
+
+func recordValue[T stored.Format](record T) *setting.Value {
+	value := setting.Text(string(stored.Encode(record)))
+	return &value
+}
+
+// want adds a persistent value, or with nil its deletion, unless it is in place.
+func want(change api.Change, current api.Settings, key string, value *setting.Value) {
+	have, present := current.Persistent[key]
+	if value == nil && present || value != nil && (!present || !have.Equal(*value)) {
+		change[key] = value
+	}
+}

@@ -1,0 +1,79 @@
+package helper
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// tail keeps the end of a program's output.
+type tail struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+const tailSize = 128 << 10
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.text = append(t.text, p...)
+	if len(t.text) > 2*tailSize {
+		t.text = slices.Clone(t.text[len(t.text)-tailSize:])
+	}
+	return len(p), nil
+}
+
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return string(t.text)
+}
+
+const maxReason = 2000
+
+// explain picks from the output of a failed start the words that say why.
+func explain(output string, exit error) string {
+	var (
+		// The class names of a line such as "Caused by: a.B: c.D: message".
+		exception = regexp.MustCompile(`^(?:(?:Caused by|Likely root cause|Suppressed): |Exception in thread "[^"]*" )?(?:[\w.$]+(?:Exception|Error): )+(.+)`)
+		// How OpenSearch's tools, its bootstrap checks and the JVM complain.
+		complaint = regexp.MustCompile(`^(?:ERROR: (.+)|\[\d+\]: (.+)|((?:Error|Invalid|Unrecognized|Could not|Too small) .+))`)
+		advice    = regexp.MustCompile(` please check that any required plugins are installed.*`)
+	)
+	// Errors from before the fatal one are beside the point.
+	if fatal := strings.LastIndex(output, "uncaught exception in thread [main]"); fatal >= 0 {
+		output = output[fatal:]
+	}
+	var reasons []string
+	last := ""
+	for line := range strings.Lines(output) {
+		line = strings.TrimSpace(line)
+		if line == "" || strings.HasPrefix(line, "at ") || strings.Contains(line, "did not exit normally") {
+			continue
+		}
+		last = line
+		match := exception.FindStringSubmatch(line)
+		if match == nil {
+			match = complaint.FindStringSubmatch(line)
+		}
+		if match == nil {
+			continue
+		}
+		reason := advice.ReplaceAllString(strings.Join(match[1:], ""), "")
+		if !slices.ContainsFunc(reasons, func(known string) bool { return strings.Contains(known, reason) }) {
+			reasons = append(reasons, reason)
+		}
+	}
+	if len(reasons) == 0 {
+		if exit != nil {
+			reasons = append(reasons, exit.Error())
+		}
+		if last != "" {
+			reasons = append(reasons, "last output: "+last)
+		}
+	}
+	reason := strings.Join(reasons, "; ")
+	return strings.ToValidUTF8(reason[:min(len(reason), maxReason)], "")
+}

@@ -1,0 +1,54 @@
+package node
+
+import (
+	"maps"
+	"slices"
+
+	"opensearch-charm/internal/setting"
+)
+
+// Inputs are the operator's choices that a node reads when it starts. They are
+// the same for every unit, and they are what goes back if a node fails to boot.
+type Inputs struct {
+	Settings setting.Map `json:"settings,omitempty"`
+	Heap     Heap        `json:"heap"`
+	Roles    Roles       `json:"roles,omitempty"`
+	// Install maps a plugin's name to the digest of its zip.
+	Install map[string]string `json:"install,omitempty"`
+	// Unload names plugins of the image, in order.
+	Unload []string `json:"unload,omitempty"`
+}
+
+// Static returns the inputs without the settings that the API is known to set.
+func (in Inputs) Static(verdicts setting.Verdicts) Inputs {
+	in.Settings = maps.Clone(in.Settings)
+	maps.DeleteFunc(in.Settings, func(key string, _ setting.Value) bool { return verdicts.Live(key) })
+	return in
+}
+
+// WithLive returns the static part of in with the live settings of other.
+func (in Inputs) WithLive(other Inputs, verdicts setting.Verdicts) Inputs {
+	merged := setting.Map{}
+	for key, value := range in.Settings {
+		if !verdicts.Live(key) {
+			merged[key] = value
+		}
+	}
+	for key, value := range other.Settings {
+		if verdicts.Live(key) {
+			merged[key] = value
+		}
+	}
+	in.Settings = merged
+	return in
+}
+
+// SameStatic reports whether both differ only in what the API sets.
+func (in Inputs) SameStatic(other Inputs, verdicts setting.Verdicts) bool {
+	return maps.EqualFunc(in.Static(verdicts).Settings, other.Static(verdicts).Settings, setting.Value.Equal) &&
+		in.Heap == other.Heap && slices.Equal(in.Roles, other.Roles) && in.samePlugins(other)
+}
+
+func (in Inputs) samePlugins(other Inputs) bool {
+	return maps.Equal(in.Install, other.Install) && slices.Equal(in.Unload, other.Unload)
+}

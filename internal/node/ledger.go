@@ -1,0 +1,144 @@
+package node
+
+import (
+	"regexp"
+	"strings"
+
+	"opensearch-charm/internal/setting"
+	"opensearch-charm/internal/stored"
+)
+
+// Ledger is what the charm keeps on the data volume: whose data it is, and what
+// the node has and has not booted with.
+type Ledger struct {
+	Cluster Membership `json:"cluster"`
+	// Left says that the node left its cluster in a scale-down, so that the
+	// volume may hold indices which the cluster has deleted since.
+	Left bool `json:"left,omitempty"`
+
+	// Good is what the node last booted with.
+	Good        *Inputs           `json:"good,omitempty"`
+	GoodSecrets map[string]string `json:"good-secrets,omitempty"`
+	Rejected    *Rejection        `json:"rejected,omitempty"`
+	// Withheld holds single settings and keystore entries that stop a boot.
+	Withheld map[string]Withheld `json:"withheld,omitempty"`
+	// Blamed is the run whose failure is accounted for above.
+	Blamed string `json:"blamed,omitempty"`
+}
+
+// FormatVersion implements stored.Format.
+func (Ledger) FormatVersion() int { return 1 }
+
+// Membership says which cluster a volume belongs to.
+type Membership struct {
+	// Deployment tells apart the applications that have used the volume. It
+	// stands in for UUID until the node has joined.
+	Deployment string `json:"deployment,omitempty"`
+	Name       string `json:"name,omitempty"`
+	UUID       string `json:"uuid,omitempty"`
+	// Former is the UUID from before opensearch-node made a new cluster of it.
+	Former string `json:"former,omitempty"`
+}
+
+// Rejection is a set of inputs that a node did not boot with.
+type Rejection struct {
+	Inputs Inputs `json:"inputs"`
+	// Fallback is what that node went back to.
+	Fallback Inputs `json:"fallback"`
+	Epoch    string `json:"epoch"`
+	Reason   string `json:"reason"`
+}
+
+// Covers reports whether the wanted inputs are still the rejected ones.
+func (r *Rejection) Covers(wanted Inputs, epoch string, verdicts setting.Verdicts) bool {
+	return r != nil && r.Epoch == epoch && r.Inputs.SameStatic(wanted, verdicts)
+}
+
+// Withheld is one key that is kept from the node while nothing changes.
+type Withheld struct {
+	// Circumstances is a digest of the value and of what could make it valid.
+	Circumstances string `json:"circumstances"`
+	Reason        string `json:"reason"`
+}
+
+// Circumstances returns the digest for a key with the given value, or digest of one.
+func Circumstances(value, epoch string, inputs Inputs) string {
+	return stored.Digest(value, epoch, Inputs{Install: inputs.Install, Unload: inputs.Unload})
+}
+
+// Booted records what a node came up with.
+func (l *Ledger) Booted(boot Boot) {
+	l.Good, l.GoodSecrets = &boot.Inputs, map[string]string{}
+	for key, entry := range boot.Secrets.Entries {
+		l.GoodSecrets[key] = entry.Digest
+	}
+}
+
+// Blame decides what to do without after a failed boot. It takes the narrowest
+// suspect first, and each further failure takes the next, so no input keeps a
+// node down for good. Baseline stands for the last good inputs of a node that
+// has never booted.
+func (l *Ledger) Blame(failure Failure, baseline Inputs, verdicts setting.Verdicts) {
+	if failure.Run == l.Blamed {
+		return
+	}
+	l.Blamed = failure.Run
+	boot, good := failure.Boot, baseline
+	if l.Good != nil {
+		good = *l.Good
+	}
+	withhold := func(suspect func(key string, entry *Entry) bool) bool {
+		found := map[string]string{}
+		for key, entry := range boot.Secrets.Entries {
+			if suspect(key, &entry) {
+				found[key] = entry.Digest
+			}
+		}
+		for key, value := range boot.Inputs.Settings {
+			if suspect(key, nil) {
+				found[key] = value.String()
+			}
+		}
+		for key, value := range found {
+			if l.Withheld == nil {
+				l.Withheld = map[string]Withheld{}
+			}
+			l.Withheld[key] = Withheld{Circumstances(value, boot.Epoch, boot.Inputs), failure.Reason}
+		}
+		return len(found) > 0
+	}
+	named := func(key string) bool { return strings.Contains(failure.Reason, "["+key+"]") }
+
+	switch {
+	case withhold(func(key string, entry *Entry) bool { return entry != nil && named(key) }):
+	case len(UnknownSecrets(failure.Reason)) > 0:
+		// Somebody else's entries, which the keystore step removes.
+	case !l.onFallback(boot, verdicts) && !boot.Inputs.SameStatic(good, verdicts):
+		l.Rejected = &Rejection{Inputs: boot.Inputs, Fallback: good, Epoch: boot.Epoch, Reason: failure.Reason}
+	case withhold(func(key string, _ *Entry) bool { return named(key) }):
+	default:
+		withhold(func(key string, entry *Entry) bool { return entry != nil && l.GoodSecrets[key] != entry.Digest })
+	}
+}
+
+// onFallback reports whether the boot was the fallback less withheld keys, which
+// is no new attempt to reject.
+func (l *Ledger) onFallback(boot Boot, verdicts setting.Verdicts) bool {
+	if l.Rejected == nil || l.Rejected.Epoch != boot.Epoch {
+		return false
+	}
+	fallback := l.Rejected.Fallback.Static(verdicts)
+	for key := range l.Withheld {
+		delete(fallback.Settings, key)
+	}
+	return fallback.SameStatic(boot.Inputs, verdicts)
+}
+
+// UnknownSecrets returns the keystore entries that a node refused to boot with.
+func UnknownSecrets(reason string) []string {
+	var keys []string
+	for _, match := range regexp.MustCompile(`unknown secure setting \[([^\]]+)\]`).FindAllStringSubmatch(reason, -1) {
+		keys = append(keys, match[1])
+	}
+	return keys
+}

@@ -1,0 +1,60 @@
+// Package node describes one OpenSearch node in its container: the image, what
+// the node starts with, and the records that the charm and its helper share.
+package node
+
+// The node's ports.
+const (
+	HTTPPort      = 9200
+	TransportPort = 9300
+)
+
+// The volumes, mounted where metadata.yaml says whatever the image's layout.
+const (
+	Volume  = "/var/lib/opensearch"
+	DataDir = Volume + "/data"
+	LogsDir = "/var/log/opensearch"
+
+	// LedgerFile is the only record that outlives the container.
+	LedgerFile = Volume + "/charm/ledger.json"
+)
+
+// The charm's own folder. It is lost with the container, as are the files and
+// processes that its records describe.
+const (
+	Dir = "/opt/opensearch-charm"
+
+	// Helper is the charm's binary, which launches and watches the node.
+	Helper = Dir + "/helper"
+	// ArchivesDir holds plugin zips to install, named by digest.
+	ArchivesDir = Dir + "/archives"
+
+	// Written by the charm.
+	ImageFile     = Dir + "/image.json"
+	StagedFile    = Dir + "/staged.json"
+	LiveFile      = Dir + "/live.json"
+	SecretsFile   = Dir + "/secrets.json"
+	WatchFile     = Dir + "/watch.json"
+	AdminCertFile = Dir + "/admin.crt"
+	AdminKeyFile  = Dir + "/admin.key"
+
+	// Written by the helper.
+	RunFile     = Dir + "/run.json"
+	FailureFile = Dir + "/failure.json"
+)
+
+// The names that Pebble knows.
+const (
+	Container      = "opensearch"
+	Service        = "opensearch"
+	WatcherService = "charm-watcher"
+	// WakeNotice is the key of the one notice that wakes the charm.
+	WakeNotice = "opensearch.charm/wake"
+)
+
+// Home is where both image layouts have bin, lib, modules and plugins.
+const Home = "/usr/share/opensearch"
+
+// Archive returns the path of a plugin zip.
+func Archive(sha256 string) string {
+	return ArchivesDir + "/" + sha256 + ".zip"
+}

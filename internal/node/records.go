@@ -1,0 +1,159 @@
+package node
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"opensearch-charm/internal/setting"
+)
+
+// Boot describes the files in the container. The charm writes it after them, to
+// StagedFile, and the launcher copies it into the Run at every start. So what a
+// process started with is known even if Pebble restarted it, or a hook died.
+type Boot struct {
+	Inputs  Inputs `json:"inputs"`
+	HeapMiB int64  `json:"heap-mib"`
+	// Restarts counts the rolling restarts that have been asked for.
+	Restarts int `json:"restarts"`
+	// Epoch changes when inputs that failed deserve another try.
+	Epoch string `json:"epoch"`
+	Reloadable
+}
+
+// FormatVersion implements stored.Format.
+func (Boot) FormatVersion() int { return 1 }
+
+// Reloadable is what a running node reads again when it is asked to.
+type Reloadable struct {
+	Secrets      Secrets      `json:"secrets"`
+	Certificates Certificates `json:"certificates"`
+}
+
+// Secrets describes the keystore and trust store, without their values.
+type Secrets struct {
+	Entries map[string]Entry `json:"entries,omitempty"`
+	// TrustedCAs holds PEM certificates by the source that asked for them.
+	TrustedCAs map[string][]string `json:"trusted-cas,omitempty"`
+}
+
+// FormatVersion implements stored.Format.
+func (Secrets) FormatVersion() int { return 1 }
+
+// Equal reports whether both describe the same content.
+func (s Secrets) Equal(other Secrets) bool {
+	return maps.Equal(s.Entries, other.Entries) && maps.EqualFunc(s.TrustedCAs, other.TrustedCAs, slices.Equal)
+}
+
+// Of returns the part that one source asked for.
+func (s Secrets) Of(source string) Secrets {
+	part := Secrets{Entries: maps.Clone(s.Entries)}
+	maps.DeleteFunc(part.Entries, func(_ string, entry Entry) bool { return entry.Source != source })
+	if cas := s.TrustedCAs[source]; len(cas) > 0 {
+		part.TrustedCAs = map[string][]string{source: cas}
+	}
+	return part
+}
+
+// Static returns the digests of the entries that need a restart.
+func (s Secrets) Static() map[string]string {
+	digests := map[string]string{}
+	for key, entry := range s.Entries {
+		if entry.Static {
+			digests[key] = entry.Digest
+		}
+	}
+	return digests
+}
+
+// Entry is a keystore entry that the charm wrote.
+type Entry struct {
+	Source string `json:"source"`
+	// Digest is keyed, so that it cannot be used to guess the value.
+	Digest string `json:"digest"`
+	// Static says that a reload does not put the entry in force.
+	Static bool `json:"static,omitempty"`
+}
+
+// Certificates describes the node's certificates by their digests.
+type Certificates struct {
+	Transport string `json:"transport"`
+	HTTP      string `json:"http"`
+	// Authority is the PEM root of the HTTP certificate.
+	Authority string `json:"authority"`
+}
+
+// Run is the latest start of the node.
+type Run struct {
+	ID   string `json:"id"`
+	Boot Boot   `json:"boot"`
+	// Up says that the node got as far as opening its HTTP port.
+	Up bool `json:"up"`
+	// Killed says that a signal which was not Pebble's ended it before that.
+	Killed bool `json:"killed,omitempty"`
+}
+
+// FormatVersion implements stored.Format.
+func (Run) FormatVersion() int { return 1 }
+
+// Failure is the latest start that ended before it was up. The launcher removes
+// it when one gets there.
+type Failure struct {
+	Run    string `json:"run"`
+	Boot   Boot   `json:"boot"`
+	Reason string `json:"reason"`
+}
+
+// FormatVersion implements stored.Format.
+func (Failure) FormatVersion() int { return 1 }
+
+// Live is what one run has reloaded since it started.
+type Live struct {
+	Run string `json:"run"`
+	Reloadable
+}
+
+// FormatVersion implements stored.Format.
+func (Live) FormatVersion() int { return 1 }
+
+// Watch tells the watcher whom to trust, and when to wake the charm even if it
+// sees no change.
+type Watch struct {
+	// Authorities is the PEM bundle that verifies the node.
+	Authorities string `json:"authorities"`
+	// Every is set while the charm waits for something.
+	Every time.Duration `json:"every,omitempty"`
+	At    time.Time     `json:"at,omitzero"`
+}
+
+// FormatVersion implements stored.Format.
+func (Watch) FormatVersion() int { return 1 }
+
+// RestartReasons lists what differs between a running node and its files that
+// only a restart can change. Covered names the keys that are no longer wanted,
+// but whose value at boot a persistent setting hides.
+func RestartReasons(running, staged Boot, verdicts setting.Verdicts, covered []string) []string {
+	var reasons []string
+	for key, value := range staged.Inputs.Settings {
+		if booted, ok := running.Inputs.Settings[key]; !verdicts.Live(key) && (!ok || !booted.Equal(value)) {
+			reasons = append(reasons, key)
+		}
+	}
+	for key := range running.Inputs.Settings {
+		if _, wanted := staged.Inputs.Settings[key]; !wanted && !slices.Contains(covered, key) {
+			reasons = append(reasons, key)
+		}
+	}
+	slices.Sort(reasons)
+	differs := func(reason string, differs bool) {
+		if differs {
+			reasons = append(reasons, reason)
+		}
+	}
+	differs("heap", running.HeapMiB != staged.HeapMiB)
+	differs("roles", !slices.Equal(running.Inputs.Roles, staged.Inputs.Roles))
+	differs("plugins", !running.Inputs.samePlugins(staged.Inputs))
+	differs("secure settings", !maps.Equal(running.Secrets.Static(), staged.Secrets.Static()))
+	differs("restart requested", running.Restarts < staged.Restarts)
+	return reasons
+}

@@ -1,0 +1,124 @@
+// Package peer holds the formats of the peer relation's databags. Each bag has
+// one key, Key, whose value is versioned JSON.
+package peer
+
+import (
+	"strconv"
+	"time"
+
+	"opensearch-charm/internal/cluster"
+	"opensearch-charm/internal/node"
+	"opensearch-charm/juju"
+)
+
+// Key is the databag key of both formats.
+const Key = "state"
+
+// Shared is what the leader decides for all units.
+type Shared struct {
+	Cluster Cluster `json:"cluster"`
+	// Version is that of OpenSearch, as juju status shows it.
+	Version string `json:"version,omitempty"`
+
+	// The last good values of the options.
+	Accepted            cluster.Accepted `json:"accepted"`
+	Heap                node.Heap        `json:"heap"`
+	Roles               node.Roles       `json:"roles,omitempty"`
+	CertificateLifetime time.Duration    `json:"certificate-lifetime,omitempty"`
+	// Rejected spares the other nodes what one failed to boot with.
+	Rejected *node.Rejection `json:"rejected,omitempty"`
+	Archived Archived        `json:"archived,omitzero"`
+
+	// Restarts counts the rolling restarts asked for, and Retries those that
+	// the operator asked for.
+	Restarts int `json:"restarts,omitempty"`
+	Retries  int `json:"retries,omitempty"`
+	// Revision changes with anything that may need a restart. Once every unit
+	// echoes it, all who will ask for a turn have asked.
+	Revision string `json:"revision,omitempty"`
+	Turn     *Turn  `json:"turn,omitempty"`
+
+	// AdminReady says that the admin user exists.
+	AdminReady bool `json:"admin-ready,omitempty"`
+	// Plugins holds what each plugin keeps, by its name.
+	Plugins map[string]Plugin `json:"plugins,omitempty"`
+}
+
+// FormatVersion implements stored.Format.
+func (Shared) FormatVersion() int { return 1 }
+
+// Inputs returns all that the operator wants a node to start with.
+func (s Shared) Inputs() node.Inputs {
+	inputs := s.Accepted.Inputs()
+	inputs.Heap, inputs.Roles = s.Heap, s.Roles
+	return inputs
+}
+
+// Cluster identifies the cluster.
+type Cluster struct {
+	// Name is empty until the leader lets nodes start.
+	Name string `json:"name,omitempty"`
+	// UUID is empty until the cluster has formed.
+	UUID string `json:"uuid,omitempty"`
+	// Founder is the one node that may form it. The others only ever join, so
+	// two clusters cannot form.
+	Founder string `json:"founder,omitempty"`
+}
+
+// Archived tells of settings that OpenSearch no longer knew and were cleared.
+type Archived struct {
+	Keys []string  `json:"keys,omitempty"`
+	At   time.Time `json:"at,omitzero"`
+}
+
+// Turn lets one unit restart its node, once.
+type Turn struct {
+	Unit    juju.Unit `json:"unit"`
+	Request int       `json:"request"`
+}
+
+func (t Turn) String() string {
+	return string(t.Unit) + "#" + strconv.Itoa(t.Request)
+}
+
+// Plugin is the state of one plugin.
+type Plugin struct {
+	Memory string `json:"memory,omitempty"`
+	// Restart is the reason of the last rolling restart that it asked for.
+	Restart string `json:"restart,omitempty"`
+}
+
+// Unit is what each unit tells the others.
+type Unit struct {
+	// Volume is nil until the unit has looked at its volume.
+	Volume    *node.Membership `json:"volume,omitempty"`
+	Suspended bool             `json:"suspended,omitempty"`
+
+	// Up says that the node has started and serves HTTP.
+	Up bool `json:"up,omitempty"`
+	// Booted lists the operator's keys in the file that the node started with,
+	// and Installed the digests of the plugin zips.
+	Booted    []string `json:"booted,omitempty"`
+	Installed []string `json:"installed,omitempty"`
+	// Secrets holds, by source, a keyed digest of the secrets that are in force.
+	Secrets map[string]string `json:"secrets,omitempty"`
+	// Authority is the PEM root of the HTTP certificate that the node serves,
+	// if that is not the charm's own.
+	Authority string          `json:"authority,omitempty"`
+	Rejected  *node.Rejection `json:"rejected,omitempty"`
+
+	Revision string `json:"revision,omitempty"`
+	// Requests counts the turns that the unit has asked for. While it waits for
+	// the last one or holds it, Restarting is the run that is to end.
+	Requests   int    `json:"requests,omitempty"`
+	Restarting string `json:"restarting,omitempty"`
+}
+
+// FormatVersion implements stored.Format.
+func (Unit) FormatVersion() int { return 1 }
+
+// Finished reports whether the unit is done with a turn. A databag that is too
+// old to know of the request says no.
+func (u Unit) Finished(turn Turn) bool {
+	return u.Requests > turn.Request || u.Requests == turn.Request && u.Restarting == ""
+}
