@@ -17,6 +17,8 @@ import (
 const (
 	manifestsFolder = "plugins.d"
 	pluginsResource = "plugins"
+	imageOrigin     = "image"
+	resourceOrigin  = "resource"
 )
 
 // addPlugins gives the built-in plugins their events and actions.
@@ -46,10 +48,13 @@ func (o *operator) resolvePlugins(ctx context.Context) error {
 	shipped, err := fs.Sub(o.dir, manifestsFolder)
 	o.manager = plugins.Load(
 		plugins.Folder{Origin: "charm", FS: shipped, Err: err},
-		plugins.Folder{Origin: "image", FS: o.container.FS(node.Home + "/" + manifestsFolder)},
+		plugins.Folder{Origin: imageOrigin, FS: o.container.FS(node.Home + "/" + manifestsFolder)},
 		resource,
 	)
 	o.resolution = o.resolve(ctx, o.options)
+	if o.leader {
+		o.noteOrigins()
+	}
 	if kind := o.Juju.Event.Kind; kind == juju.PebbleReady || kind == juju.UpgradeCharm {
 		for _, warning := range o.resolution.Warnings {
 			o.Juju.Logf(juju.Warning, "%s", warning)
@@ -71,10 +76,36 @@ func (o *operator) resolve(ctx context.Context, given options) plugins.Resolutio
 	for name, plugin := range o.image.Plugins {
 		input.Installed[name] = plugins.Installed{Extends: plugin.Extends}
 	}
-	return o.manager.Resolve(ctx, input, plugins.Config{
+	resolution := o.manager.Resolve(ctx, input, plugins.Config{
 		Plugins: given.Plugins, Settings: given.Settings, SecureSettings: given.SecureSettings,
 		Switches: given.switches, Reserved: reserved,
 	})
+	// A plugin from a folder that cannot be read now must not give way to the
+	// one that it overrode.
+	for i, source := range resolution.Sources {
+		if origin := o.shared.Origins[source.Name]; slices.Contains(resolution.Unread, origin) {
+			source.State, source.Diff = plugins.Failed, plugins.Diff{}
+			source.Err = juju.Waiting("its manifest in the %s cannot be read, so its last good settings stay", origin)
+			resolution.Sources[i] = source
+		}
+	}
+	return resolution
+}
+
+// noteOrigins keeps, on the leader, the folders that a site's plugins come from.
+func (o *operator) noteOrigins() {
+	origins := map[string]string{}
+	for name, origin := range o.shared.Origins {
+		if o.keepsLastGood(name) {
+			origins[name] = origin
+		}
+	}
+	for _, source := range o.resolution.Sources {
+		if source.State != plugins.Failed && (source.Origin == imageOrigin || source.Origin == resourceOrigin) {
+			origins[source.Name] = source.Origin
+		}
+	}
+	o.shared.Origins = origins
 }
 
 // resourceFolder opens the plugins resource. Juju checks or downloads the file
@@ -85,7 +116,7 @@ func (o *operator) resourceFolder() (plugins.Folder, error) {
 		stateKey = "plugins-resource-v1"
 		none     = "none"
 	)
-	folder := plugins.Folder{Origin: "resource"}
+	folder := plugins.Folder{Origin: resourceOrigin}
 	state, err := o.Juju.State()
 	if err != nil {
 		return folder, err

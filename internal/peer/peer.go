@@ -40,6 +40,8 @@ type Shared struct {
 
 	// AdminReady says that the admin user exists.
 	AdminReady bool `json:"admin-ready,omitempty"`
+	// Origins says, for each plugin that a manifest defines, which folder that is in.
+	Origins map[string]string `json:"origins,omitempty"`
 	// Plugins holds what each plugin keeps, by its name.
 	Plugins map[string]Plugin `json:"plugins,omitempty"`
 }
