@@ -152,9 +152,10 @@ func (m *Model) Config(appName string) (map[string]Setting, error) {
 	for name, value := range app.settings() {
 		o := app.charm().options[name]
 		source := "user"
-		if value == nil {
+		switch value {
+		case nil:
 			source = "unset"
-		} else if value == o.Default {
+		case o.Default:
 			source = "default"
 		}
 		settings[name] = Setting{Default: o.Default, Description: o.Description, Source: source, Type: o.Type, Value: value}

@@ -41,7 +41,7 @@ func (m *Model) Handover(unitName string, patience time.Duration) error {
 func (m *Model) chooseLeader(app *application) {
 	if app.heir != nil && (app.leader == nil || app.leader.running == nil || m.due(app.handoverAt)) {
 		if app.leader != nil && app.leader != app.heir {
-			app.leader.knowsLeader = false
+			m.depose(app.leader)
 		}
 		app.leader, app.heir = app.heir, nil
 	}
@@ -57,6 +57,18 @@ func (m *Model) chooseLeader(app *application) {
 	}
 	if len(candidates) > 0 {
 		app.leader = candidates[m.pick(len(candidates))]
+	}
+}
+
+// depose drops a leader-elected that is waiting to run again.
+func (m *Model) depose(u *unit) {
+	u.knowsLeader = false
+	if u.again != nil && u.again.Kind == LeaderElected {
+		u.again = nil
+	}
+	if u.failed != nil && u.failed.Kind == LeaderElected {
+		u.failed, u.retryDelay = nil, 0
+		m.setAgentStatus(u, "idle", "")
 	}
 }
 

@@ -34,7 +34,7 @@ func (h *harness) commands() map[string]func(*testscript.TestScript, bool, []str
 	for name, command := range all {
 		_, callers := h.Commands[name]
 		adapted[name] = func(ts *testscript.TestScript, negated bool, args []string) {
-			var stdout io.Writer = io.Discard
+			stdout := io.Discard
 			// Asking for the stream replaces the last output, which the others leave alone.
 			if callers || name == "eventually" {
 				stdout = ts.Stdout()

@@ -29,10 +29,10 @@ const (
 	destroyModelVerb = "destroy-model"
 )
 
-// exitCode ends a command with a code, and no further message.
-type exitCode int
+// exitError ends a command with a code, and no further message.
+type exitError int
 
-func (e exitCode) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+func (e exitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
 // session is one run of a command. In the client it has no machine.
 type session struct {
@@ -68,7 +68,7 @@ func (s *session) execute(ctx context.Context) int {
 	parsed := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
 	cmd, err := root.ExecuteContextC(ctx)
-	if code, ok := errors.AsType[exitCode](err); ok {
+	if code, ok := errors.AsType[exitError](err); ok {
 		return int(code)
 	}
 	switch {
@@ -175,7 +175,7 @@ func (s *session) forward(ctx context.Context, verb string, args []string) error
 	case err != nil:
 		return err
 	case code != 0:
-		return exitCode(code)
+		return exitError(code)
 	case verb == destroyModelVerb:
 		return daemon.AwaitEnd(dir, func() error { return local.RemoveAll(daemon.StateDir(dir)) })
 	}

@@ -34,7 +34,7 @@ func (s *session) ssh() *cobra.Command {
 		command.Stdin, command.Stdout, command.Stderr = s.In, s.Out, s.Err
 		err = command.Run(ctx)
 		if exit, ok := errors.AsType[*pod.ExitError](err); ok {
-			return exitCode(exit.Code)
+			return exitError(exit.Code)
 		}
 		return err
 	})

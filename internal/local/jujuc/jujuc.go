@@ -18,7 +18,7 @@ const needsStdin = "hook tool requires stdin, none supplied"
 
 // Request is the argument of Jujuc.Main. Gob matches the fields by name.
 type Request struct {
-	ContextId   string //nolint:revive,staticcheck // Juju's spelling.
+	ContextId   string //nolint:revive // Juju's spelling.
 	Dir         string
 	CommandName string
 	Args        []string

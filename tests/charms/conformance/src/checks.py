@@ -92,7 +92,11 @@ def pebble(charm: ops.CharmBase) -> None:
 def secrets(charm: ops.CharmBase) -> None:
     """Check a secret from its creation to its removal."""
     secret = charm.unit.add_secret(
-        {"note": "a\nb"}, label="mine", description="d", expire=datetime.timedelta(days=1), rotate=ops.SecretRotate.DAILY
+        {"note": "a\nb"},
+        label="mine",
+        description="d",
+        expire=datetime.timedelta(days=1),
+        rotate=ops.SecretRotate.DAILY,
     )
     info = secret.get_info()
     same((info.label, info.description, info.revision, info.rotation), ("mine", "d", 1, ops.SecretRotate.DAILY))
