@@ -30,7 +30,7 @@ lint: go
 	"$(tools)/ruff" format --check
 
 build: go
-	CGO_ENABLED=0 go build -trimpath -o bin/juju-local ./cmd/juju-local
+	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/juju-local/...
 
 pack: go
 	go run ./internal/tools/pack $(ARCHS)
