@@ -77,21 +77,20 @@ func (o *operator) writeCertificates(context.Context) error {
 	if err != nil {
 		return err
 	}
-	served, err := o.sign(o.nodePair("http"), o.httpRequest())
+	served, root, err := o.writeHTTPCertificate()
 	if err != nil {
 		return err
 	}
 	o.staged.Certificates = node.Certificates{
-		Transport: stored.Digest(transport.CertPEM), HTTP: stored.Digest(served.CertPEM), Authority: o.authority.CertPEM(),
+		Transport: stored.Digest(transport.CertPEM), HTTP: stored.Digest(served.CertPEM), Authority: root,
 	}
 	watcher := pairFiles{containers.File{Path: node.AdminCertFile, Mode: 0o600}, containers.File{Path: node.AdminKeyFile, Mode: 0o600}}
 	_, err = o.sign(watcher, adminRequest(o.shared.CertificateLifetime))
 	return err
 }
 
-// sign keeps the pair that the files hold while it is fit, and otherwise
-// replaces it with one of the charm's own CA.
-func (o *operator) sign(files pairFiles, request pki.Request) (pki.Pair, error) {
+// readPair returns what the files hold, with "" for one that is missing.
+func (o *operator) readPair(files pairFiles) (pki.Pair, error) {
 	cert, certErr := o.container.Read(files.cert.Path)
 	key, keyErr := o.container.Read(files.key.Path)
 	for _, err := range []error{certErr, keyErr} {
@@ -99,12 +98,20 @@ func (o *operator) sign(files pairFiles, request pki.Request) (pki.Pair, error) 
 			return pki.Pair{}, err
 		}
 	}
-	pair := pki.Pair{CertPEM: string(cert), KeyPEM: string(key)}
+	return pki.Pair{CertPEM: string(cert), KeyPEM: string(key)}, nil
+}
+
+// sign keeps the pair that the files hold while it is fit, and otherwise
+// replaces it with one of the charm's own CA.
+func (o *operator) sign(files pairFiles, request pki.Request) (pki.Pair, error) {
+	pair, err := o.readPair(files)
+	if err != nil {
+		return pki.Pair{}, err
+	}
 	if reason := o.authority.Stale(pair, request, o.now()); reason != "" {
-		if certErr == nil {
+		if pair.CertPEM != "" {
 			o.Juju.Logf(juju.Info, "renewing %s: %s", files.cert.Path, reason)
 		}
-		var err error
 		if pair, err = o.authority.Issue(request, o.now()); err != nil {
 			return pki.Pair{}, err
 		}

@@ -15,6 +15,7 @@ import (
 	"opensearch-charm/internal/peer"
 	"opensearch-charm/juju"
 	"opensearch-charm/plugins"
+	"opensearch-charm/relations"
 )
 
 // world is what the charm touches beside Juju and Pebble.
@@ -30,6 +31,8 @@ type operator struct {
 	world
 	dir       fs.FS
 	container *containers.Container
+	clients   *relations.Clients
+	provider  *relations.Certificates
 	// draining is set while a leaving unit hands over its shards.
 	draining bool
 
@@ -88,6 +91,10 @@ func build(env charm.Environment, outside world) (*charm.Charm, error) {
 	o.Ports = []int{node.HTTPPort}
 	o.Steps = o.steps()
 	o.On(juju.StorageDetaching, o.leave)
+	o.clients = relations.NewClients(o.Juju, clientsEndpoint, o.Configure)
+	o.provider = relations.NewCertificates(o.Juju, certificatesEndpoint, o.Configure)
+	o.SetRelation(o.clients)
+	o.SetRelation(o.provider)
 	o.addPlugins()
 	o.OnAction("get-password", o.getPassword)
 	o.OnAction("set-password", o.setPassword)
@@ -130,6 +137,7 @@ func (o *operator) steps() []charm.Step {
 		{Name: "restart", Run: o.withFiles(o.takeTurn)},
 
 		{Name: "security", Run: o.onLeader(o.ensureAdmin)},
+		{Name: clientsEndpoint, Run: o.onLeader(o.serveClients)},
 		{Name: "scaling", Run: o.onLeader(o.tidyDepartures)},
 		{Name: "restart", Run: o.onLeader(o.grantTurn)},
 		{Name: "plugins", Run: o.onLeader(o.callPlugins)},

@@ -73,8 +73,13 @@ func (o *operator) publishLive() {
 	for source := range live.Secrets.TrustedCAs {
 		o.own.Secrets[source] = stored.Digest(live.Secrets.Of(source))
 	}
-	if o.own.Authority = live.Certificates.Authority; o.own.Authority == o.authority.CertPEM() {
+	switch live.Certificates.Authority {
+	case "":
+		// The launcher has yet to record this start.
+	case o.authority.CertPEM():
 		o.own.Authority = ""
+	default:
+		o.own.Authority = live.Certificates.Authority
 	}
 }
 

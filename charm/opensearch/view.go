@@ -1,10 +1,12 @@
 package opensearch
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -62,15 +64,16 @@ func (o *operator) trusted() string {
 }
 
 // servedAuthorities returns the roots of the HTTP certificates that the units
-// say they serve. While those change hands, clients need both old and new.
+// serve or are about to. While those change hands, clients need both old and new.
 func (o *operator) servedAuthorities() string {
 	var roots []string
 	for _, unit := range o.everyUnit() {
-		root := o.report(unit).Authority
-		if root == "" {
-			root = o.authority.CertPEM()
+		if _, heard := o.units[unit]; !heard && unit != o.Juju.Unit && slices.Contains(o.plan.Leaving, unit) {
+			// It has left the peers, and is no longer among the clients' endpoints.
+			continue
 		}
-		roots = append(roots, root)
+		report := o.report(unit)
+		roots = append(roots, cmp.Or(report.Authority, o.authority.CertPEM()), cmp.Or(report.NextAuthority, o.authority.CertPEM()))
 	}
 	return pki.Bundle(roots...)
 }

@@ -40,6 +40,12 @@ type Shared struct {
 
 	// AdminReady says that the admin user exists.
 	AdminReady bool `json:"admin-ready,omitempty"`
+	// Clients holds the requests of client relations, by the name of their user.
+	Clients map[string]Client `json:"clients,omitempty"`
+	// ClientsSwept says that the cluster has no users left of an earlier deployment's clients.
+	ClientsSwept bool `json:"clients-swept,omitempty"`
+	// Announced lists the digests of the roots that clients have been given.
+	Announced []string `json:"announced,omitempty"`
 	// Origins says, for each plugin that a manifest defines, which folder that is in.
 	Origins map[string]string `json:"origins,omitempty"`
 	// Plugins holds what each plugin keeps, by its name.
@@ -65,6 +71,19 @@ type Cluster struct {
 	// Founder is the one node that may form it. The others only ever join, so
 	// two clusters cannot form.
 	Founder string `json:"founder,omitempty"`
+}
+
+// Client is what the leader has done for one request of a client.
+type Client struct {
+	Relation   int           `json:"relation"`
+	UserSecret juju.SecretID `json:"user-secret"`
+	TLSSecret  juju.SecretID `json:"tls-secret,omitempty"`
+	// Password is a keyed digest of what UserSecret holds, and Authorities a
+	// digest of what TLSSecret holds.
+	Password    string `json:"password-digest,omitempty"`
+	Authorities string `json:"authorities,omitempty"`
+	// Index is what the user has access to. It is empty until the user works.
+	Index string `json:"index,omitempty"`
 }
 
 // Archived tells of settings that OpenSearch no longer knew and were cleared.
@@ -106,8 +125,12 @@ type Unit struct {
 	Secrets map[string]string `json:"secrets,omitempty"`
 	// Authority is the PEM root of the HTTP certificate that the node serves,
 	// if that is not the charm's own.
-	Authority string          `json:"authority,omitempty"`
-	Rejected  *node.Rejection `json:"rejected,omitempty"`
+	Authority string `json:"authority,omitempty"`
+	// NextAuthority is the same for the certificate that the unit wants to serve.
+	NextAuthority string `json:"next-authority,omitempty"`
+	// HasSigningKeys says that the unit has a secret with keys for a provider to sign.
+	HasSigningKeys bool            `json:"signing-keys,omitempty"`
+	Rejected       *node.Rejection `json:"rejected,omitempty"`
 
 	Revision string `json:"revision,omitempty"`
 	// Requests counts the turns that the unit has asked for. While it waits for

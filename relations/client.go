@@ -1,0 +1,236 @@
+package relations
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"opensearch-charm/juju"
+)
+
+// Client is one relation of the opensearch_client interface.
+type Client struct {
+	Relation juju.Relation
+	// App names the requirer.
+	App string
+	// Asked says that Requests is all that the requirer wants. It is false
+	// before the requirer has asked, while Juju removes the relation, and with Err.
+	Asked    bool
+	Requests []ClientRequest
+	// Err says why the databag cannot be read.
+	Err error
+
+	v1 bool
+}
+
+// ClientRequest asks for an index and a user.
+type ClientRequest struct {
+	// ID tells apart the requests of one relation. It is empty in format v0.
+	ID    string
+	Index string
+	// Admin asks for all rights on the cluster and its indices.
+	Admin bool
+	// Ignored names the parts of the request that have no effect.
+	Ignored []string
+	// Err says why the request cannot be served.
+	Err error
+
+	// inClear lists the fields that a v0 requirer does not take from a secret.
+	inClear []string
+	salt    string
+	echo    json.RawMessage
+}
+
+// InClear reports whether the requirer reads "username", "password" or "tls-ca"
+// from the databag, and not from a secret.
+func (r ClientRequest) InClear(field string) bool {
+	return slices.Contains(r.inClear, field)
+}
+
+// Clients is the providing side of the opensearch_client interface, in formats
+// v0 and v1. Its context is a []Client.
+type Clients struct {
+	client    *juju.Client
+	endpoint  string
+	configure Callback
+}
+
+var (
+	_ Handler       = (*Clients)(nil)
+	_ SecretWatcher = (*Clients)(nil)
+)
+
+// NewClients returns the handler of an endpoint with the opensearch_client interface.
+func NewClients(client *juju.Client, endpoint string, configure Callback) *Clients {
+	return &Clients{client: client, endpoint: endpoint, configure: configure}
+}
+
+// Endpoint implements Handler.
+func (c *Clients) Endpoint() string { return c.endpoint }
+
+// Handle implements Handler.
+func (c *Clients) Handle(ctx context.Context, event juju.Event) error {
+	if event.Kind == juju.SecretChanged {
+		// A former leader would otherwise keep the old revision alive for good.
+		if _, err := c.client.Secret(event.Secret); ignoreGone(err) != nil {
+			return err
+		}
+	}
+	return c.configure(ctx)
+}
+
+// Watches implements SecretWatcher, for the secrets that have a SecretLabel.
+func (c *Clients) Watches(secret juju.SecretID) (bool, error) {
+	event := c.client.Event
+	return secret.Is(event.Secret) && strings.HasPrefix(event.SecretLabel, c.endpoint+"."), nil
+}
+
+// Ready implements Handler. A provider waits for nobody.
+func (c *Clients) Ready() (bool, error) { return true, nil }
+
+// Context implements Handler.
+func (c *Clients) Context() (any, error) { return c.List() }
+
+// List returns each relation with its requests, oldest first.
+func (c *Clients) List() ([]Client, error) {
+	relations, err := c.client.Relations(c.endpoint)
+	if err != nil {
+		return nil, err
+	}
+	clients := make([]Client, len(relations))
+	for i, relation := range relations {
+		app, appErr := c.client.RemoteApp(relation)
+		bag, bagErr := RemoteBag(c.client, relation)
+		if err := errors.Join(ignoreGone(appErr), bagErr); err != nil {
+			return nil, err
+		}
+		clients[i] = parseClient(bag)
+		clients[i].Relation, clients[i].App = relation, app
+	}
+	return clients, nil
+}
+
+// SecretLabel returns the customary label of a request's "user" or "tls" secret.
+func (c Client) SecretLabel(request ClientRequest, group string) string {
+	if request.ID != "" {
+		group = request.ID + "." + group
+	}
+	return fmt.Sprintf("%s.%d.%s.secret", c.Relation.Endpoint, c.Relation.ID, group)
+}
+
+func parseClient(bag juju.Bag) Client {
+	var client Client
+	switch version := bag["version"]; version {
+	case "", "v0":
+		client.Requests, client.Err = parseClientV0(bag)
+		client.Asked = len(client.Requests) > 0
+	case "v1":
+		client.v1 = true
+		if bag["requests"] != "" {
+			client.Requests, client.Err = parseClientV1(bag["requests"])
+			client.Asked = client.Err == nil
+		}
+	default:
+		client.Err = fmt.Errorf("format %.20q is neither v0 nor v1", version)
+	}
+	return client
+}
+
+// clientWish is what both formats say of one request.
+type clientWish struct {
+	Resource       string `json:"resource"`
+	ID             string `json:"request-id"`
+	Salt           string `json:"salt"`
+	Roles          string `json:"extra-user-roles"`
+	EntityType     string `json:"entity-type"`
+	EntitySecret   string `json:"secret-requested-entity"`
+	MutualTLS      string `json:"secret-mtls"`
+	ExternalAccess bool   `json:"external-node-connectivity"`
+}
+
+func parseClientV0(bag juju.Bag) ([]ClientRequest, error) {
+	wish := clientWish{
+		Resource: bag["index"], Roles: bag["extra-user-roles"],
+		EntityType: bag["entity-type"], EntitySecret: bag["requested-entity-secret"],
+		MutualTLS: cmp.Or(bag["secret-mtls"], bag["mtls-cert"]), ExternalAccess: bag["external-node-connectivity"] == "true",
+	}
+	if wish.Resource == "" && wish.EntityType == "" {
+		return nil, nil
+	}
+	var inSecrets []string
+	if json.Unmarshal([]byte(cmp.Or(bag["requested-secrets"], "[]")), &inSecrets) != nil {
+		return nil, errors.New("requested-secrets is not a JSON list of names")
+	}
+	request := wish.request()
+	request.inClear = slices.DeleteFunc([]string{"username", "password", "tls-ca"}, func(field string) bool {
+		return slices.Contains(inSecrets, field)
+	})
+	return []ClientRequest{request}, nil
+}
+
+// A request's id becomes part of a user name and of secret labels.
+var requestID = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+
+func parseClientV1(text string) ([]ClientRequest, error) {
+	var entries []json.RawMessage
+	if json.Unmarshal([]byte(text), &entries) != nil {
+		return nil, errors.New("requests is not a JSON list")
+	}
+	requests := make([]ClientRequest, len(entries))
+	seen := map[string]bool{}
+	for i, entry := range entries {
+		var wish clientWish
+		if err := json.Unmarshal(entry, &wish); err != nil {
+			return nil, fmt.Errorf("request %d is malformed (%w)", i+1, err)
+		}
+		if wish.ID == "" {
+			sum := sha256.Sum256([]byte(wish.Resource + ":" + wish.Salt))
+			wish.ID = hex.EncodeToString(sum[:8])
+		}
+		switch {
+		case !requestID.MatchString(wish.ID):
+			return nil, fmt.Errorf(`request-id %.70q is not up to 64 letters, digits, "-" and "_"`, wish.ID)
+		case seen[wish.ID]:
+			return nil, fmt.Errorf("two requests have the request-id %q", wish.ID)
+		}
+		seen[wish.ID] = true
+		requests[i] = wish.request()
+		requests[i].echo = entry
+	}
+	return requests, nil
+}
+
+func (w clientWish) request() ClientRequest {
+	request := ClientRequest{ID: w.ID, Index: w.Resource, salt: w.Salt}
+	for role := range strings.SplitSeq(strings.ToLower(w.Roles), ",") {
+		switch role = strings.TrimSpace(role); role {
+		case "", "default":
+		case "admin":
+			request.Admin = true
+		case "kibana_server":
+			request.Err = errors.New("the role kibana_server is not offered")
+		default:
+			request.Ignored = append(request.Ignored, fmt.Sprintf("unknown role %.40q", role))
+		}
+	}
+	if w.MutualTLS != "" {
+		request.Ignored = append(request.Ignored, "mtls-cert")
+	}
+	if w.ExternalAccess {
+		request.Ignored = append(request.Ignored, "external-node-connectivity")
+	}
+	if w.EntityType != "" || w.EntitySecret != "" {
+		request.Err = errors.New("entity requests are not offered")
+	}
+	if problem := indexNameProblem(w.Resource); problem != "" && request.Err == nil {
+		request.Err = fmt.Errorf("index name %.60q %s", w.Resource, problem)
+	}
+	return request
+}

@@ -1,0 +1,119 @@
+package relations
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"opensearch-charm/juju"
+)
+
+// ClientService is the part of an answer that is the same for every client.
+type ClientService struct {
+	// Endpoints are of the form host:port.
+	Endpoints []string
+	// Version is that of OpenSearch.
+	Version string
+	// CA is the PEM bundle that the nodes' certificates verify against.
+	CA string
+}
+
+// ClientGrant answers one request.
+type ClientGrant struct {
+	Request ClientRequest
+	// Index is what the user has access to. It differs from the request's while
+	// a change is pending or refused.
+	Index string
+	// UserSecret holds "username" and "password", and TLSSecret "tls-ca".
+	UserSecret, TLSSecret juju.SecretID
+	// Username and Password are published only where the request says InClear.
+	Username, Password string
+}
+
+// Answer publishes the grants of one relation in place of any earlier ones, and
+// lets the requirer read their secrets. Only the leader may call it.
+func (c *Clients) Answer(client Client, service ClientService, grants []ClientGrant) error {
+	bag := juju.Bag{}
+	for _, key := range []string{
+		"version", "requests", "data", "index", "endpoints", "secret-user", "secret-tls", "username", "password", "tls-ca",
+	} {
+		bag[key] = ""
+	}
+	endpoints := strings.Join(slices.Sorted(slices.Values(service.Endpoints)), ",")
+	switch {
+	case len(grants) == 0:
+	case client.v1:
+		if err := answerV1(bag, service.Version, endpoints, grants); err != nil {
+			return fmt.Errorf("cannot encode the answer on %s: %w", client.Relation, err)
+		}
+	default:
+		bag["version"], bag["endpoints"] = service.Version, endpoints
+		answerV0(bag, service.CA, grants[0])
+	}
+
+	published, err := c.client.AppBag(client.Relation, c.client.Unit.App())
+	if err != nil {
+		return ignoreGone(err)
+	}
+	for _, grant := range grants {
+		for _, secret := range []juju.SecretID{grant.UserSecret, grant.TLSSecret} {
+			if mentions(bag, secret) && !mentions(published, secret) {
+				if err := c.client.GrantSecret(secret, client.Relation); err != nil {
+					return ignoreGone(err)
+				}
+			}
+		}
+	}
+	return ignoreGone(c.client.UpdateAppBag(client.Relation, bag))
+}
+
+func mentions(bag juju.Bag, secret juju.SecretID) bool {
+	id := string(secret)
+	return bag["secret-user"] == id || bag["secret-tls"] == id || strings.Contains(bag["requests"], `"`+id+`"`)
+}
+
+func answerV0(bag juju.Bag, ca string, grant ClientGrant) {
+	bag["index"] = grant.Index
+	for _, field := range []struct {
+		name, value, group string
+		secret             juju.SecretID
+	}{
+		{"username", grant.Username, "user", grant.UserSecret},
+		{"password", grant.Password, "user", grant.UserSecret},
+		{"tls-ca", ca, "tls", grant.TLSSecret},
+	} {
+		if grant.Request.InClear(field.name) {
+			bag[field.name] = field.value
+		} else {
+			bag["secret-"+field.group] = string(field.secret)
+		}
+	}
+}
+
+func answerV1(bag juju.Bag, version, endpoints string, grants []ClientGrant) error {
+	type response struct {
+		Resource   string        `json:"resource"`
+		ID         string        `json:"request-id"`
+		Salt       string        `json:"salt"`
+		Endpoints  string        `json:"endpoints"`
+		Version    string        `json:"version"`
+		UserSecret juju.SecretID `json:"secret-user"`
+		TLSSecret  juju.SecretID `json:"secret-tls"`
+	}
+	var responses []response
+	// The Python library tells its charm of no response whose request is not here.
+	echoes := map[string]json.RawMessage{}
+	for _, grant := range grants {
+		request := grant.Request
+		responses = append(responses, response{grant.Index, request.ID, request.salt, endpoints, version, grant.UserSecret, grant.TLSSecret})
+		echoes[request.ID] = request.echo
+	}
+	requests, err := json.Marshal(responses)
+	if err != nil {
+		return err
+	}
+	data, err := json.Marshal(echoes)
+	bag["version"], bag["requests"], bag["data"] = "v1", string(requests), string(data)
+	return err
+}
