@@ -10,7 +10,7 @@ integration_packages = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//
 .NOTPARALLEL:
 
 demo: ARCHS = $(host_arch)
-demo: WORKLOADS = 2.19
+demo: WORKLOADS = 2.19 3.5 weed
 demo: build pack workloads
 	go run ./internal/tools/demo
 

@@ -79,7 +79,12 @@ func pack(ctx context.Context, opts Options) (string, error) {
 
 func readSources(dir fs.FS) (archive, error) {
 	members := archive{}
-	for _, source := range sources {
+	wanted := sources
+	// A folder of this name with no "common" in it is Go source, not the base charm's templates.
+	if _, err := fs.Stat(dir, "templates/common"); err == nil {
+		wanted = append(slices.Clone(sources), "templates")
+	}
+	for _, source := range wanted {
 		if _, err := fs.Stat(dir, source); errors.Is(err, fs.ErrNotExist) {
 			continue
 		}

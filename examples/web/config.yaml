@@ -1,0 +1,2 @@
+options:
+  greeting: {type: string, default: hello, description: What the file says.}

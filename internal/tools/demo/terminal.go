@@ -1,0 +1,129 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+)
+
+// terminal does what an operator would type, and shows it. After the first
+// error it does nothing more.
+type terminal struct {
+	ctx   context.Context
+	model string
+	err   error
+
+	url, password string
+	client        *http.Client
+}
+
+func (t *terminal) say(title string) {
+	if t.err == nil {
+		fmt.Printf("\n== %s\n", title)
+	}
+}
+
+func (t *terminal) command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "bin/juju-local", args...)
+	cmd.Env = append(os.Environ(), "JUJU_LOCAL_DIR="+t.model, "JUJU_MODEL=")
+	return cmd
+}
+
+func (t *terminal) juju(args ...string) string {
+	if t.err != nil {
+		return ""
+	}
+	fmt.Println("$ juju", strings.Join(args, " "))
+	var out bytes.Buffer
+	cmd := t.command(t.ctx, args...)
+	cmd.Stdout, cmd.Stderr = io.MultiWriter(os.Stdout, &out), os.Stderr
+	if err := cmd.Run(); err != nil {
+		t.err = fmt.Errorf("juju %s failed: %w", args[0], err)
+	}
+	return out.String()
+}
+
+func (t *terminal) query(into any, args ...string) {
+	if t.err != nil {
+		return
+	}
+	out, err := t.command(t.ctx, append(args, "--format=json")...).Output()
+	if err == nil {
+		err = json.Unmarshal(out, into)
+	}
+	if err != nil {
+		t.err = fmt.Errorf("juju %s failed: %w", args[0], err)
+	}
+}
+
+// login points later calls at an application's first unit.
+func (t *terminal) login(app string) {
+	var status struct {
+		Applications map[string]struct {
+			Units map[string]struct{ Address string }
+		}
+	}
+	var run map[string]struct {
+		Results struct {
+			Password string
+			Chain    string `json:"ca-chain"`
+		}
+	}
+	unit := app + "/0"
+	t.query(&status, "status")
+	t.query(&run, "run", unit, "get-password")
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM([]byte(run[unit].Results.Chain))
+	t.url, t.password = "https://"+status.Applications[app].Units[unit].Address+":9200/", run[unit].Results.Password
+	t.client = &http.Client{Timeout: time.Minute, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
+}
+
+// call calls the node, and expects an answer with the given status.
+func (t *terminal) call(status int, method, path, body string) string {
+	if t.err != nil {
+		return ""
+	}
+	fmt.Println(">", method, "/"+path, body)
+	request, err := http.NewRequestWithContext(t.ctx, method, t.url+path, strings.NewReader(body))
+	if t.err = err; err != nil {
+		return ""
+	}
+	request.SetBasicAuth("admin", t.password)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := t.client.Do(request)
+	if t.err = err; err != nil {
+		return ""
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	fmt.Println("<", response.StatusCode, string(answer))
+	if t.err = err; response.StatusCode != status {
+		t.err = fmt.Errorf("%s /%s answered %d, not %d", method, path, response.StatusCode, status)
+	}
+	return string(answer)
+}
+
+func (t *terminal) expect(answer, part string) {
+	if t.err == nil && !strings.Contains(answer, part) {
+		t.err = fmt.Errorf("the answer lacks %s", part)
+	}
+}
+
+// destroy ends the model, also after an interrupt.
+func (t *terminal) destroy() error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.ctx), 2*time.Minute)
+	defer cancel()
+	if out, err := t.command(ctx, "destroy-model", "--no-prompt", "--destroy-storage", "--force").CombinedOutput(); err != nil {
+		return fmt.Errorf("cannot destroy the model in %s: %w: %s", t.model, err, out)
+	}
+	return nil
+}
