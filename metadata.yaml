@@ -25,9 +25,9 @@ resources:
     description: OpenSearch 2.19 or 3.x, as the project's image or Canonical's charmed rock.
   plugins:
     type: file
-    filename: plugins.archive
+    filename: plugins.zip
     description: |
-      Optional. A zip or tar archive of plugin manifests and the plugin zips
+      Optional. A zip archive of plugin manifests and the plugin zips
       that they name. An empty file stands for none.
 
 storage:

@@ -14,7 +14,7 @@ import (
 // How often a unit that is not active looks again at what the watcher cannot see.
 const (
 	whileWaiting = 10 * time.Second
-	whileBlocked = 30 * time.Second
+	whileBlocked = 20 * time.Second
 )
 
 // wakeBy asks for a pass no later than the given time.

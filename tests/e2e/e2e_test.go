@@ -28,6 +28,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/require"
@@ -50,7 +51,7 @@ func TestScripts(t *testing.T) {
 	} {
 		env = append(env, name+"="+cmp.Or(os.Getenv(name), image))
 	}
-	harness.Run(t, harness.Params{Commands: commands, Env: env, Setup: func(env *testscript.Env) error {
+	harness.Run(t, harness.Params{Commands: commands, Env: env, Timeout: 4 * time.Minute, Setup: func(env *testscript.Env) error {
 		env.Values[sessionKey{}] = newSession(env)
 		return nil
 	}})
