@@ -1,0 +1,199 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"opensearch-charm/containers"
+	"opensearch-charm/internal/fake/pebble"
+	"opensearch-charm/internal/fake/search"
+	"opensearch-charm/internal/helper"
+	"opensearch-charm/internal/model"
+	"opensearch-charm/internal/node"
+)
+
+// Unit is one ordinal of the application. It outlives pods, scaling and even the
+// application, as its volumes do.
+type Unit struct {
+	Name string
+	// Data and Logs are the volumes. Replace one while the unit has no container.
+	Data, Logs *pebble.Files
+	// Pebble is the container, which is down while the unit has none.
+	Pebble *pebble.Pebble
+	// Machine is what a node in that container runs on.
+	Machine search.Machine
+	// Node is nil unless OpenSearch has booted and runs.
+	Node *search.Node
+	// Starts counts the JVMs that were started, and Failures those that did not boot.
+	Starts, Failures int
+	// Held keeps the unit's next container from starting.
+	Held bool
+
+	rig      *Rig
+	pod      model.Pod
+	image    Image
+	launcher launcher
+	watcher  watcher
+	running  *run
+	// ours says that the charm took the node down, and that it is not back.
+	ours bool
+}
+
+// Unit returns the unit of an ordinal, whether or not Juju has it.
+func (r *Rig) Unit(ordinal int) *Unit {
+	for len(r.units) <= ordinal {
+		u := &Unit{Name: App + "/" + strconv.Itoa(len(r.units)), Data: pebble.NewFiles(), Logs: pebble.NewFiles(), Pebble: pebble.New(), rig: r}
+		u.Pebble.Down = true
+		r.units = append(r.units, u)
+	}
+	return r.units[ordinal]
+}
+
+// Units lists the units that have a pod.
+func (r *Rig) Units() []*Unit {
+	r.syncPods()
+	return slices.DeleteFunc(slices.Clone(r.units), func(u *Unit) bool { return u.pod.ID == 0 })
+}
+
+func (r *Rig) unitNamed(name string) *Unit {
+	return r.Unit(must(strconv.Atoi(strings.TrimPrefix(name, App+"/"))))
+}
+
+// syncPods is the kubelet.
+func (r *Rig) syncPods() {
+	r.pods = r.Model.Pods()
+	pods := map[*Unit]model.Pod{}
+	for _, pod := range r.pods {
+		if pod.App == App {
+			pods[r.unitNamed(pod.Unit)] = pod
+		}
+	}
+	for _, u := range r.units {
+		pod := pods[u]
+		if pod.ID != u.pod.ID {
+			u.running.abandon()
+		}
+		if pod.ID != u.pod.ID || pod.Terminating {
+			u.KillContainer()
+		}
+		u.pod = pod
+	}
+}
+
+func (u *Unit) startContainer() {
+	u.Pebble, u.launcher, u.watcher = pebble.New(), launcher{}, watcher{}
+	image, known := u.rig.Images[u.pod.Resources[imageResource]]
+	if !known {
+		panic("no such image: " + u.pod.Resources[imageResource])
+	}
+	u.image, u.Machine = image, image.unpack(u.Pebble.Files, u.pod)
+	check(errors.Join(u.Pebble.Files.Mount(node.Volume, u.Data), u.Pebble.Files.Mount(node.LogsDir, u.Logs)))
+	u.Pebble.Before, u.Pebble.OnExec, u.Pebble.OnNotify = u.beforePebble, u.exec, u.notify
+	u.Pebble.OnStart = func(name string, service containers.Service) {
+		if _, err := u.Pebble.Files.Stat(node.Helper); err != nil {
+			u.rig.violate("%s started %s with no helper", u.Name, name)
+		}
+		switch service.Command {
+		case node.Helper + " " + helper.Launch:
+			u.launch()
+		case node.Helper + " " + helper.Watch:
+			u.watcher = watcher{}
+		}
+	}
+	u.Pebble.OnStop = func(name string) {
+		if name == node.Service {
+			u.endProcess()
+		}
+	}
+	u.rig.tracef("%s: container starts", u.Name)
+	u.rig.stir()
+	check(u.rig.Model.PebbleReady(u.Name, node.Container))
+}
+
+func (u *Unit) tick() {
+	switch {
+	case !u.Pebble.Down:
+		u.tickLauncher()
+	case u.pod.ID != 0 && !u.pod.Terminating && !u.Held:
+		u.startContainer()
+	}
+}
+
+func (u *Unit) notify(key string) {
+	check(u.rig.Model.Notice(u.Name, node.Container, "1", key))
+}
+
+// KillContainer ends the container. Unless the unit is Held, a new one follows.
+func (u *Unit) KillContainer() {
+	u.endProcess()
+	u.Pebble.Down = true
+}
+
+// DeletePod has Kubernetes replace the pod in good order.
+func (u *Unit) DeletePod() {
+	check(u.rig.Model.DeletePod(u.Name))
+	u.rig.syncPods()
+}
+
+// LosePod replaces the pod with no warning, as when its machine fails.
+func (u *Unit) LosePod() {
+	check(u.rig.Model.PodGone(u.Name))
+	u.rig.syncPods()
+}
+
+// Status returns the unit's workload status, such as "blocked: (config) ...".
+func (u *Unit) Status() string {
+	status := u.rig.Model.Unit(u.Name).Workload
+	return strings.TrimSuffix(status.State+": "+status.Message, ": ")
+}
+
+// File returns a file of the node's config folder, or "" if it is missing.
+func (u *Unit) File(name string) string {
+	content, _ := u.Pebble.Files.Read(u.Machine.ConfigDir + "/" + name)
+	return string(content)
+}
+
+func (u *Unit) exec(command containers.Command) ([]byte, error) {
+	args := command.Args
+	if len(args) == 4 && args[0] == "chown" && args[1] == "-R" {
+		var owner containers.Owner
+		_, err := fmt.Sscanf(args[2], "%d:%d", &owner.UID, &owner.GID)
+		return nil, errors.Join(err, u.Pebble.Files.Chown(args[3], owner))
+	}
+	if len(args) > 3 && slices.Equal(args[:3], []string{node.Helper, helper.Run, "opensearch-keystore"}) {
+		return u.keystoreTool(args[3], args[slices.Index(args, "--")+1:])
+	}
+	return nil, fmt.Errorf("cannot find executable %q", args[0])
+}
+
+// keystoreTool is that of a later release, which writes a format of its own.
+func (u *Unit) keystoreTool(verb string, args []string) ([]byte, error) {
+	entries, err := u.rig.Search.ReadKeystore(u.Machine)
+	if err != nil {
+		return nil, err
+	}
+	switch verb {
+	case "list":
+		return []byte(strings.Join(slices.Sorted(maps.Keys(entries)), "\n")), nil
+	case "remove":
+		for _, key := range args {
+			if entries[key] == nil {
+				return nil, fmt.Errorf("ERROR: Setting [%s] does not exist in the keystore", key)
+			}
+			delete(entries, key)
+		}
+	case "add-file":
+		for pair := range slices.Chunk(args, 2) {
+			if entries[pair[0]], err = u.Pebble.Files.ReadAs(pair[1], u.Machine.User); err != nil {
+				return nil, err
+			}
+		}
+	default:
+		return nil, fmt.Errorf("ERROR: Unknown command [%s]", verb)
+	}
+	return nil, u.Pebble.Files.Write(u.Machine.ConfigDir+"/opensearch.keystore", search.FutureKeystore(entries), u.Machine.User, 0o660)
+}
