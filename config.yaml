@@ -66,7 +66,7 @@ options:
   backup_schedule:
     type: string
     default: ""
-    description: Cron expression, in UTC, for unattended backups, such as "0 3 * * *" or "@every 6h". Empty makes none.
+    description: Cron expression, in UTC, for unattended backups, such as "0 3 * * *". Empty makes none.
   backup_retention:
     type: string
     default: ""
