@@ -30,14 +30,21 @@ options:
     default: ""
     description: |
       The cluster's name, fixed at the first start. If empty, one is made from the
-      application's name.
+      application's name, or inherited over peer-cluster.
+  init_hold:
+    type: boolean
+    default: false
+    description: |
+      Start no node until peer-cluster is related to a main application, and join
+      its cluster. Set it at deploy time: it has no effect once a node has started.
   roles:
     type: string
     default: ""
     description: |
       Comma list of cluster_manager, data, data.hot, data.warm, data.cold, ingest,
-      coordinating, voting_only and ml. Empty gives cluster_manager, data and
-      ingest, and ml where the image has it.
+      coordinating and ml. Empty gives cluster_manager, data and ingest, and ml
+      where the image has it. Once nodes have started, cluster_manager and data can
+      be added but not dropped. voting_only is refused: OpenSearch has no such role.
   profile:
     type: string
     default: testing

@@ -48,8 +48,15 @@ provides:
   opensearch-client:
     interface: opensearch_client
     optional: true
+  peer-cluster-orchestrator:
+    interface: opensearch_go_peer_cluster
+    optional: true
 
 requires:
+  peer-cluster:
+    interface: opensearch_go_peer_cluster
+    limit: 2
+    optional: true
   certificates:
     interface: tls-certificates
     limit: 1

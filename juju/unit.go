@@ -42,30 +42,55 @@ func (c *Client) IsLeader() (bool, error) {
 	return read[bool](c, "is-leader")
 }
 
-// Plan says which units of this application Juju intends to have.
+// Plan says which units of an application Juju intends to have.
 type Plan struct {
 	// Staying and Leaving are in order of unit number. A staying unit may not
 	// have run a hook yet.
 	Staying, Leaving []Unit
+	// Related holds the plans of the related applications by name. That of one
+	// in another model is empty.
+	Related map[string]Plan
 }
 
-// Plan returns the application's goal state.
-func (c *Client) Plan() (Plan, error) {
-	goal, err := read[struct {
-		Units map[Unit]struct {
-			Status string `json:"status"`
-		} `json:"units"`
-	}](c, "goal-state")
+// goals holds the state of units, and in a relation that of applications too.
+type goals map[Unit]struct {
+	Status string `json:"status"`
+}
+
+func (g goals) plan(app string) Plan {
 	var plan Plan
-	for unit, state := range goal.Units {
-		if state.Status == "dying" {
+	for unit, state := range g {
+		switch {
+		case unit.App() != app || unit.Number() < 0:
+		case state.Status == "dying":
 			plan.Leaving = append(plan.Leaving, unit)
-		} else {
+		default:
 			plan.Staying = append(plan.Staying, unit)
 		}
 	}
 	sortUnits(plan.Staying)
 	sortUnits(plan.Leaving)
+	return plan
+}
+
+// Plan returns the application's goal state.
+func (c *Client) Plan() (Plan, error) {
+	goal, err := read[struct {
+		Units     goals            `json:"units"`
+		Relations map[string]goals `json:"relations"`
+	}](c, "goal-state")
+	plan := goal.Units.plan(c.Unit.App())
+	for _, related := range goal.Relations {
+		for name := range related {
+			if _, known := plan.Related[name.App()]; known {
+				continue
+			}
+			if plan.Related == nil {
+				plan.Related = map[string]Plan{}
+			}
+			plan.Related[name.App()] = related.plan(name.App())
+		}
+	}
 	return plan, err
 }
 
@@ -123,7 +148,7 @@ func (c *Client) SetState(key, value string) error {
 	}
 	c.forget("state-get")
 	if value == "" {
-		_, err = c.run(nil, "state-delete", key)
+		_, err = c.run(nil, "state-delete", "--", key)
 		return err
 	}
 	return c.runWithInput(map[string]string{key: value}, "state-set")

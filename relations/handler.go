@@ -46,6 +46,12 @@ func RemoteBag(client *juju.Client, relation juju.Relation) (juju.Bag, error) {
 	return bag, ignoreGone(err)
 }
 
+// Publish merges values into our application's databag, on the leader. It does
+// nothing on a relation that Juju is removing.
+func Publish(client *juju.Client, relation juju.Relation, values juju.Bag) error {
+	return ignoreGone(client.UpdateAppBag(relation, values))
+}
+
 // ignoreGone drops the errors that Juju gives for a relation which is already
 // deleted on the controller, but whose broken hook has yet to run here.
 func ignoreGone(err error) error {

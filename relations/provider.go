@@ -69,5 +69,5 @@ func (p *Provider) Requests() ([]Requested, error) {
 
 // Answer merges values into our application's databag, on the leader.
 func (p *Provider) Answer(relation juju.Relation, values juju.Bag) error {
-	return ignoreGone(p.client.UpdateAppBag(relation, values))
+	return Publish(p.client, relation, values)
 }

@@ -56,7 +56,7 @@ func (r *Requirer) Publish() error {
 		return err
 	}
 	for _, relation := range relations {
-		if err := ignoreGone(r.client.UpdateAppBag(relation, r.request.Send)); err != nil {
+		if err := Publish(r.client, relation, r.request.Send); err != nil {
 			return err
 		}
 	}

@@ -84,11 +84,11 @@ func (o *operator) getPassword(ctx context.Context) (map[string]string, error) {
 
 // setPassword only stores the password. The pass that follows the commit gives
 // it to the cluster, so the cluster never has one that Juju has lost.
-func (o *operator) setPassword(context.Context) (map[string]string, error) {
+func (o *operator) setPassword(ctx context.Context) (map[string]string, error) {
 	var params struct {
 		Password *string `json:"password"`
 	}
-	if err := errors.Join(o.Juju.ActionParams(&params), o.requireLeader()); err != nil {
+	if err := errors.Join(o.Juju.ActionParams(&params), o.requireLeader(), o.observeUnit(ctx), o.requireMain()); err != nil {
 		return nil, err
 	}
 	password := pki.Password()

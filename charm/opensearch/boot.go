@@ -70,7 +70,7 @@ func (o *operator) shareRejection() {
 	}
 	o.shared.Rejected = nil
 	for _, unit := range o.everyUnit() {
-		if rejected := o.report(unit).Rejected; rejected.Covers(wanted, o.epoch(), verdicts) {
+		if rejected := o.report(unit).Rejected.For(o.shared.Heap, o.shared.Roles); rejected.Covers(wanted, o.epoch(), verdicts) {
 			o.shared.Rejected = rejected
 			// This unit has written its files already.
 			o.wakeNow = true

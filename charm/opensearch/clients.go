@@ -67,7 +67,7 @@ func clientUser(client relations.Client, request relations.ClientRequest) string
 // clientEndpoints lists the nodes that have ever joined and are meant to run. It
 // does not ask whether they are up, so a restart is no news to clients.
 func (o *operator) clientEndpoints() []string {
-	joined := o.stayingWhere(func(u peer.Unit) bool {
+	joined := o.ownWhere(func(u peer.Unit) bool {
 		return u.Volume != nil && u.Volume.UUID != "" && u.Volume.UUID == o.shared.Cluster.UUID
 	})
 	units := slices.DeleteFunc(slices.Clone(joined), func(unit juju.Unit) bool { return o.report(unit).Suspended })

@@ -74,7 +74,8 @@ func (o *operator) observeImage(context.Context) error {
 
 // host returns the DNS name of a unit's pod.
 func (o *operator) host(unit juju.Unit) string {
-	return unit.Pod() + strings.TrimPrefix(o.image.Host, o.Juju.Unit.Pod())
+	own := o.Juju.Unit
+	return unit.Pod() + "." + unit.App() + strings.TrimPrefix(o.image.Host, own.Pod()+"."+own.App())
 }
 
 // readRecord reads one of the charm's files. A missing one gives the zero value.

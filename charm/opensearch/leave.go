@@ -90,7 +90,7 @@ func (o *operator) drainOnce(ctx context.Context) (progress string, err error) {
 	if err := o.observeUnit(ctx); err != nil {
 		return "", err
 	}
-	if len(o.plan.Staying) == 0 {
+	if len(o.plan.Staying) == 0 && o.countStaying(o.shared.Roles, node.Roles.Manager) == 0 {
 		// The whole cluster stops, and each volume keeps what it has.
 		return "", nil
 	}
@@ -136,7 +136,11 @@ func (o *operator) handOver(ctx context.Context) (progress string, err error) {
 	if err != nil {
 		return "", err
 	}
-	drain := cluster.JudgeDrain(name, o.roster(), copies)
+	roster, err := o.drainRoster(ctx)
+	if err != nil {
+		return "", err
+	}
+	drain := cluster.JudgeDrain(name, roster, copies)
 	if !drain.Done() {
 		recovered, err := client.Recovered(ctx)
 		if err != nil {
@@ -144,8 +148,8 @@ func (o *operator) handOver(ctx context.Context) (progress string, err error) {
 		}
 		return fmt.Sprint(drain.Copies, len(drain.Sole), recovered), o.explainDrain(ctx, drain)
 	}
-	if err := client.ExcludeVotes(ctx, name); err != nil {
-		return "", fmt.Errorf("cannot give up the node's vote: %w", err)
+	if err := o.giveUpVote(ctx); err != nil {
+		return "", err
 	}
 	// If this node was the manager, an election has followed. Look again, so that
 	// what is recorded was true just before the node stopped.
@@ -156,7 +160,10 @@ func (o *operator) handOver(ctx context.Context) (progress string, err error) {
 	if copies, err = o.copies(ctx); err != nil {
 		return "", err
 	}
-	if drain = cluster.JudgeDrain(name, o.roster(), copies); !drain.Done() {
+	if roster, err = o.drainRoster(ctx); err != nil {
+		return "", err
+	}
+	if drain = cluster.JudgeDrain(name, roster, copies); !drain.Done() {
 		return "", o.explainDrain(ctx, drain)
 	}
 	if err := o.recordDeparture(ctx, cluster.Departure{Drained: !drain.Doubt}); err != nil {
@@ -166,12 +173,43 @@ func (o *operator) handOver(ctx context.Context) (progress string, err error) {
 	return "", o.stopForGood()
 }
 
+func (o *operator) giveUpVote(ctx context.Context) error {
+	if !o.shared.Roles.Manager() {
+		return nil
+	}
+	if err := o.view.client.ExcludeVotes(ctx, o.Juju.Unit.Pod()); err != nil {
+		return fmt.Errorf("cannot give up the node's vote: %w", err)
+	}
+	return nil
+}
+
 func (o *operator) recordDeparture(ctx context.Context, record cluster.Departure) error {
 	settings, err := o.view.Settings(ctx)
 	if err != nil {
 		return err
 	}
-	return o.view.UpdateSettings(ctx, cluster.Depart(settings, o.Juju.Unit.Pod(), record, nodeNames(o.plan.Leaving)))
+	roster, err := o.drainRoster(ctx)
+	if err != nil {
+		return err
+	}
+	return o.view.UpdateSettings(ctx, cluster.Depart(settings, o.Juju.Unit.Pod(), record, roster.Leaving))
+}
+
+// drainRoster says who stays, for a unit that leaves. It does not take its own
+// application's word for the others: that is as old as this hook.
+func (o *operator) drainRoster(ctx context.Context) (cluster.Roster, error) {
+	settings, err := o.view.Settings(ctx)
+	if err != nil {
+		return cluster.Roster{}, err
+	}
+	departures, err := cluster.Departures(settings)
+	roster := o.rosterAfter(departures)
+	// An application that is only unrelated has nodes that stay where they are.
+	roster.Leaving = slices.DeleteFunc(roster.Leaving, func(name string) bool {
+		_, departing := departures[name]
+		return !departing && !slices.Contains(nodeNames(o.plan.Leaving), name)
+	})
+	return roster, err
 }
 
 // explainDrain says what holds the node up: best, an index that cannot move, and why.
@@ -185,7 +223,7 @@ func (o *operator) explainDrain(ctx context.Context, drain cluster.Drain) error 
 		if err != nil {
 			return err
 		}
-		return fmt.Errorf("index %s cannot move: %s", shard.Index, explanation.Refusal(nodeNames(o.plan.Staying)))
+		return fmt.Errorf("index %s cannot move: %s", shard.Index, explanation.Refusal(nodeNames(o.fleet.Staying)))
 	}
 	return fmt.Errorf("moving %d shards of %s", len(drain.Sole), cluster.Some(drain.Indices()))
 }
@@ -194,8 +232,8 @@ func (o *operator) explainDrain(ctx context.Context, drain cluster.Drain) error 
 // that those who stay keep a quorum.
 func (o *operator) abandon(ctx context.Context) error {
 	if o.authority != nil && o.cluster(ctx) != nil {
-		if err := o.view.client.ExcludeVotes(ctx, o.Juju.Unit.Pod()); err != nil {
-			o.Juju.Logf(juju.Warning, "cannot give up the node's vote: %v", err)
+		if err := o.giveUpVote(ctx); err != nil {
+			o.Juju.Logf(juju.Warning, "%v", err)
 		}
 	}
 	if err := o.stopForGood(); err != nil {

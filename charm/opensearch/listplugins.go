@@ -18,6 +18,9 @@ func (o *operator) listPlugins(ctx context.Context) (map[string]string, error) {
 	if err := o.observe(ctx); err != nil {
 		return nil, fmt.Errorf("the unit is not ready: %w", err)
 	}
+	if err := o.requireMain(); err != nil {
+		return nil, err
+	}
 	rows := [][]string{{"PLUGIN", "STATE", "ORIGIN", "PENDING"}}
 	for _, source := range o.resolution.Sources {
 		if source.Plugin != nil {

@@ -33,6 +33,8 @@ type operator struct {
 	container *containers.Container
 	clients   *relations.Clients
 	provider  *relations.Certificates
+	// pluginEndpoints are the endpoints that plugins handle.
+	pluginEndpoints []string
 	// draining is set while a leaving unit hands over its shards.
 	draining bool
 
@@ -44,7 +46,14 @@ type operator struct {
 type pass struct {
 	options options
 	leader  bool
-	plan    juju.Plan
+	// plan has the units of this application, and fleet those of the whole cluster.
+	plan, fleet juju.Plan
+	// orchestrates says that this is the leader of the main application. Then
+	// members holds the whole reports of the other applications.
+	orchestrates bool
+	members      map[string]peer.App
+	// orphaned says, on a member's leader, that the main is no longer related.
+	orphaned bool
 
 	// own and shared are saved when the pass ends. units holds the other units.
 	joinedPeers bool
@@ -60,6 +69,10 @@ type pass struct {
 
 	manager    *plugins.Manager
 	resolution plugins.Resolution
+	// inherited names the sources that a former main left, and fromMain has
+	// their secrets, or on a member those of all.
+	inherited []string
+	fromMain  peer.Forwarded
 
 	// mayStart says that the volume is fit for this cluster.
 	mayStart bool
@@ -115,15 +128,20 @@ func (o *operator) steps() []charm.Step {
 		{Name: "version", Run: o.onLeader(o.announceDefaultVersion)},
 		{Name: "container", Run: halting(o.observeImage)},
 		{Name: "suspend", Run: o.suspend},
+		{Name: memberEndpoint, Run: halting(o.observeFleet)},
+		{Name: memberEndpoint, Run: halting(o.awaitMain)},
 		{Name: "security", Run: halting(o.establishAuthority)},
 		{Name: "volume", Run: halting(o.observeVolume)},
 		{Name: "node", Run: halting(o.observeNode)},
 		{Name: "volume", Run: o.updateLedger},
 
+		{Name: memberEndpoint, Run: o.onLeader(o.takeOver)},
+		{Name: orchestratorEndpoint, Run: o.onLeader(o.orchestrate)},
 		{Name: "config", Run: o.acceptOptions},
 		{Name: "plugins", Run: halting(o.resolvePlugins)},
-		{Name: "settings", Run: o.onLeader(o.applySettings)},
-		{Name: "cluster", Run: o.onLeader(o.identifyCluster)},
+		{Name: "settings", Run: o.onMain(o.applySettings)},
+		{Name: "cluster", Run: o.onMain(o.identifyCluster)},
+		{Name: "cluster", Run: o.checkFleet},
 		{Name: "settings", Run: o.reportSettings},
 
 		{Name: "volume", Run: halting(o.checkVolume)},
@@ -136,14 +154,15 @@ func (o *operator) steps() []charm.Step {
 		{Name: "restart", Run: o.onLeader(o.announceRevision)},
 		{Name: "restart", Run: o.withFiles(o.takeTurn)},
 
-		{Name: "security", Run: o.onLeader(o.ensureAdmin)},
+		{Name: "security", Run: o.onMain(o.ensureAdmin)},
 		{Name: clientsEndpoint, Run: o.onLeader(o.serveClients)},
-		{Name: "scaling", Run: o.onLeader(o.tidyDepartures)},
-		{Name: "restart", Run: o.onLeader(o.grantTurn)},
-		{Name: "plugins", Run: o.onLeader(o.callPlugins)},
+		{Name: "scaling", Run: o.onMain(o.tidyDepartures)},
+		{Name: "restart", Run: o.onMain(o.grantTurn)},
+		{Name: "plugins", Run: o.onMain(o.callPlugins)},
 		{Name: "cluster", Run: o.withFiles(o.reportHealth)},
 		{Name: "volume", Run: o.withFiles(o.reportStaleIndices)},
 
+		{Name: memberEndpoint, Run: o.onLeader(o.publishFleet), Always: true},
 		{Name: "unit", Run: o.savePeers, Always: true},
 		{Name: "watcher", Run: o.setAlarm, Always: true},
 	}
@@ -165,6 +184,7 @@ func only(condition *bool, step stepFunc) stepFunc {
 }
 
 func (o *operator) onLeader(step stepFunc) stepFunc  { return only(&o.leader, step) }
+func (o *operator) onMain(step stepFunc) stepFunc    { return only(&o.orchestrates, step) }
 func (o *operator) onNode(step stepFunc) stepFunc    { return only(&o.mayStart, step) }
 func (o *operator) withFiles(step stepFunc) stepFunc { return only(&o.filesWritten, step) }
 

@@ -21,6 +21,7 @@ type options struct {
 	Settings            string        `json:"settings"`
 	SecureSettings      juju.SecretID `json:"secure_settings"`
 	ClusterName         string        `json:"cluster_name"`
+	InitHold            bool          `json:"init_hold"`
 	Roles               string        `json:"roles"`
 	Profile             string        `json:"profile"`
 	HeapSize            string        `json:"heap_size"`
@@ -71,17 +72,19 @@ func (o *operator) acceptOptions(context.Context) error {
 	return nil
 }
 
-// checkRoles refuses roles that would leave the cluster without managers or
-// without its data, since every node of the application has the same ones.
+// checkRoles refuses to drop a role that the nodes may be using. Every node of
+// the application has the same roles, so none would be left to take over.
 func (o *operator) checkRoles() (node.Roles, error) {
+	const instead = "; to move it to another application, integrate that one and remove this"
 	roles, err := node.ParseRoles(o.options.Roles, o.image)
+	had, started := o.shared.Roles, o.shared.Cluster.Name != ""
 	switch {
 	case err != nil:
 		return nil, err
-	case !roles.Manager():
-		return nil, errors.New("no node could be elected: add cluster_manager")
-	case !roles.Data():
-		return nil, errors.New("no node would be left to hold the shards: add data")
+	case !roles.Manager() && (started && had.Manager() || !o.shared.Fleet.Member):
+		return nil, errors.New("no node could be elected: add cluster_manager" + instead)
+	case !roles.Data() && started && had.Data():
+		return nil, errors.New("no node would be left to hold the shards: add data" + instead)
 	}
 	return roles, nil
 }
@@ -91,6 +94,7 @@ func (o *operator) checkProfile() (string, error) {
 		minMemory = 8 << 30
 		minUnits  = 3
 	)
+	managers, data := o.countStaying(o.shared.Roles, node.Roles.Manager), o.countStaying(o.shared.Roles, node.Roles.Data)
 	switch profile := strings.TrimSpace(o.options.Profile); {
 	case profile == node.Testing:
 		return profile, nil
@@ -98,9 +102,9 @@ func (o *operator) checkProfile() (string, error) {
 		return "", fmt.Errorf("%q is no profile: use %s or %s", profile, node.Testing, node.Production)
 	case o.image.Memory > 0 && o.image.Memory < minMemory:
 		return "", fmt.Errorf("production needs 8 GiB a node, and this one has %d MiB: raise the mem constraint", o.image.Memory>>20)
-	case len(o.plan.Staying) < minUnits:
-		return "", fmt.Errorf("production needs %d cluster managers and %d data nodes: scale from %d units to %d",
-			minUnits, minUnits, len(o.plan.Staying), minUnits)
+	case managers < minUnits || data < minUnits:
+		return "", fmt.Errorf("production needs %d cluster managers and %d data nodes, and the cluster has %d and %d: scale up",
+			minUnits, minUnits, managers, data)
 	default:
 		return profile, nil
 	}

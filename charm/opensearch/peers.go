@@ -66,6 +66,7 @@ func (o *operator) readPeers() error {
 		}
 	}
 	o.joinedPeers = true
+	o.assembleFleet()
 	return nil
 }
 
@@ -77,20 +78,24 @@ func (o *operator) report(unit juju.Unit) peer.Unit {
 	return o.units[unit]
 }
 
-// everyUnit lists the staying units, then the leaving ones.
+// everyUnit lists the cluster's staying units, then its leaving ones.
 func (o *operator) everyUnit() []juju.Unit {
+	return slices.Concat(o.fleet.Staying, o.fleet.Leaving)
+}
+
+// ownUnits is everyUnit for this application alone.
+func (o *operator) ownUnits() []juju.Unit {
 	return slices.Concat(o.plan.Staying, o.plan.Leaving)
 }
 
-// stayingWhere lists the staying units whose report passes a test.
+// stayingWhere lists the cluster's staying units whose report passes a test.
 func (o *operator) stayingWhere(test func(peer.Unit) bool) []juju.Unit {
-	var units []juju.Unit
-	for _, unit := range o.plan.Staying {
-		if test(o.report(unit)) {
-			units = append(units, unit)
-		}
-	}
-	return units
+	return slices.DeleteFunc(slices.Clone(o.fleet.Staying), func(unit juju.Unit) bool { return !test(o.report(unit)) })
+}
+
+// ownWhere is stayingWhere for this application alone.
+func (o *operator) ownWhere(test func(peer.Unit) bool) []juju.Unit {
+	return slices.DeleteFunc(o.stayingWhere(test), func(unit juju.Unit) bool { return unit.App() != o.Juju.Unit.App() })
 }
 
 // savePeers publishes what the pass has changed.

@@ -35,13 +35,19 @@ func (o *operator) planChange(ctx context.Context) (map[string]string, error) {
 	if err := o.observe(ctx); err != nil {
 		return nil, fmt.Errorf("the unit is not ready: %w", err)
 	}
+	if err := o.requireMain(); err != nil {
+		return nil, err
+	}
 	// The parameters have the names of the options, and leave the rest as they are.
 	proposed := o.options
 	if err := o.Juju.ActionParams(&proposed); err != nil {
 		return nil, err
 	}
 	current := o.resolution
-	o.resolution = o.resolve(ctx, proposed)
+	o.options, o.resolution = proposed, o.resolve(ctx, proposed)
+	if err := o.inherit(); err != nil {
+		return nil, err
+	}
 	var faults []error
 	for _, problem := range o.resolution.Problems {
 		if !slices.Contains(current.Problems, problem) {
@@ -110,7 +116,7 @@ func (o *operator) changes(ctx context.Context) ([]change, error) {
 		}
 	}
 	for _, source := range o.resolution.Sources {
-		if source.State != plugins.Failed {
+		if !o.keepsLastGood(source.Name) {
 			proposal.Good[source.Name] = sourceOf(source.Diff)
 		}
 	}

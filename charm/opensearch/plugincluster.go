@@ -80,7 +80,7 @@ func (o *operator) behind(source string) []juju.Unit {
 		digest = stored.Digest(part)
 	}
 	var units []juju.Unit
-	for _, unit := range o.plan.Staying {
+	for _, unit := range o.fleet.Staying {
 		report := o.report(unit)
 		if running := report.Up || o.view.members.Has(unit.Pod()); running && report.Secrets[source] != digest {
 			units = append(units, unit)

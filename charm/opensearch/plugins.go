@@ -27,6 +27,7 @@ func (o *operator) addPlugins() {
 		if related, ok := plugin.(plugins.Related); ok {
 			for _, handler := range related.Handlers(o.Juju, o.Configure) {
 				o.SetRelation(handler)
+				o.pluginEndpoints = append(o.pluginEndpoints, handler.Endpoint())
 			}
 		}
 		if actor, ok := plugin.(plugins.Actor); ok {
@@ -51,7 +52,14 @@ func (o *operator) resolvePlugins(ctx context.Context) error {
 		plugins.Folder{Origin: imageOrigin, FS: o.container.FS(node.Home + "/" + manifestsFolder)},
 		resource,
 	)
+	if o.shared.Fleet.Member {
+		// The main has run the plugins. Here the manifests only supply zips.
+		return errors.Join(o.refuseOnMember(), o.inherit())
+	}
 	o.resolution = o.resolve(ctx, o.options)
+	if err := o.inherit(); err != nil {
+		return err
+	}
 	if o.leader {
 		o.noteOrigins()
 	}
@@ -149,7 +157,7 @@ func (o *operator) source(name string) (plugins.Source, bool) {
 // keepsLastGood reports whether what a source wants is unknown in this pass.
 func (o *operator) keepsLastGood(name string) bool {
 	source, known := o.source(name)
-	return source.State == plugins.Failed || !known && o.resolution.Incomplete
+	return o.inherits(name) || source.State == plugins.Failed || !known && o.resolution.Incomplete
 }
 
 // callPlugins lets each plugin make its own API calls, once the cluster serves.
@@ -176,6 +184,9 @@ func (o *operator) runPluginAction(ctx context.Context, name string,
 ) (map[string]string, error) {
 	if err := o.observe(ctx); err != nil {
 		return nil, fmt.Errorf("the unit is not ready: %w", err)
+	}
+	if err := o.requireMain(); err != nil {
+		return nil, err
 	}
 	source, _ := o.source(name)
 	if _, ok := source.Plugin.(plugins.Actor); !ok {

@@ -192,7 +192,9 @@ func (o *operator) requestRoll(ctx context.Context) (map[string]string, error) {
 		return nil, err
 	}
 	o.shared.Restarts++
-	o.shared.Retries++
+	if !o.shared.Fleet.Member {
+		o.shared.Retries++
+	}
 	o.wake()
 	return map[string]string{"status": "the nodes will restart one at a time: follow them in juju status"}, o.savePeers(ctx)
 }

@@ -10,10 +10,10 @@ import (
 
 	"opensearch-charm/internal/api"
 	"opensearch-charm/internal/node"
+	"opensearch-charm/internal/peer"
 	"opensearch-charm/internal/pki"
 	"opensearch-charm/internal/truststore"
 	"opensearch-charm/juju"
-	"opensearch-charm/plugins"
 )
 
 const trustStoreFile = "charm/truststore.p12"
@@ -57,31 +57,8 @@ func (o *operator) writeSecrets(ctx context.Context) error {
 // wantedSecrets returns what the keystore should hold, and the values. A source
 // that has failed keeps what it has there, so its entries have no value here.
 func (o *operator) wantedSecrets(written node.Secrets) (node.Secrets, map[string][]byte) {
-	wanted := node.Secrets{Entries: map[string]node.Entry{}, TrustedCAs: map[string][]string{}}
-	values := map[string][]byte{}
-	for key, entry := range written.Entries {
-		if o.keepsLastGood(entry.Source) {
-			wanted.Entries[key] = entry
-		}
-	}
-	for source, cas := range written.TrustedCAs {
-		if o.keepsLastGood(source) {
-			wanted.TrustedCAs[source] = cas
-		}
-	}
-	for _, source := range o.resolution.Sources {
-		for key, value := range source.Diff.Secrets {
-			if value == nil {
-				continue
-			}
-			declared, _ := o.manager.Declared(o.image.Version, key)
-			values[key] = value
-			wanted.Entries[key] = node.Entry{Source: source.Name, Digest: o.authority.digest(key, string(value)), Static: declared.Kind == plugins.SecureStatic}
-		}
-		if len(source.Diff.TrustedCAs) > 0 {
-			wanted.TrustedCAs[source.Name] = source.Diff.TrustedCAs
-		}
-	}
+	all := o.sourceSecrets(peer.Forwarded{Secrets: written}, o.fromMain)
+	wanted, values := all.Secrets, all.Values
 	for _, key := range slices.Sorted(maps.Keys(wanted.Entries)) {
 		if o.withheld(key, wanted.Entries[key].Digest) {
 			delete(wanted.Entries, key)

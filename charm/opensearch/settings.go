@@ -74,7 +74,7 @@ func (o *operator) wantedSources(ctx context.Context, up bool) map[string]cluste
 		}
 	}
 	for _, source := range o.resolution.Sources {
-		if source.State == plugins.Failed {
+		if o.keepsLastGood(source.Name) {
 			continue
 		}
 		wish, before := sourceOf(source.Diff), last.Source(source.Name)

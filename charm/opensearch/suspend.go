@@ -16,7 +16,7 @@ import (
 // While the option has a word that names no unit, a suspended node stays so: the
 // word may be a mistyped name of this one.
 func (o *operator) suspend(context.Context) error {
-	named, strangers := parseSuspend(o.options.Suspend, o.everyUnit())
+	named, strangers := parseSuspend(o.options.Suspend, o.ownUnits())
 	o.own.Suspended = slices.Contains(named, o.Juju.Unit) || o.own.Suspended && len(strangers) > 0
 	if len(strangers) > 0 {
 		o.Report("suspend", juju.Blocked("%s names no unit of %s: use numbers such as 0,2", strings.Join(strangers, ", "), o.Juju.Unit.App()))
@@ -32,7 +32,7 @@ func (o *operator) suspend(context.Context) error {
 
 // suspended lists the units that are stopped on purpose, or about to be.
 func (o *operator) suspended() []juju.Unit {
-	units, _ := parseSuspend(o.options.Suspend, o.everyUnit())
+	units, _ := parseSuspend(o.options.Suspend, o.ownUnits())
 	for _, unit := range o.everyUnit() {
 		if o.report(unit).Suspended && !slices.Contains(units, unit) {
 			units = append(units, unit)

@@ -14,6 +14,9 @@ import (
 // announceRevision fingerprints all that may make a unit ask for a turn.
 func (o *operator) announceRevision(context.Context) error {
 	o.shareRejection()
+	if !o.orchestrates {
+		return nil
+	}
 	inputs, accepted := o.shared.Inputs(), o.shared.Accepted
 	uncovered := o.bootedKeys()
 	maps.DeleteFunc(uncovered, func(key string, _ bool) bool {

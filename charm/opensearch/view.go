@@ -171,8 +171,8 @@ func (o *operator) copies(ctx context.Context) ([]api.Copy, error) {
 func (o *operator) roster() cluster.Roster {
 	return cluster.Roster{
 		Members:   o.view.members,
-		Staying:   nodeNames(o.plan.Staying),
-		Leaving:   nodeNames(o.plan.Leaving),
+		Staying:   nodeNames(o.fleet.Staying),
+		Leaving:   nodeNames(o.fleet.Leaving),
 		Suspended: nodeNames(o.suspended()),
 	}
 }

@@ -51,19 +51,19 @@ func (o *operator) identifyCluster(context.Context) error {
 	identity := &o.shared.Cluster
 	if identity.Name == "" {
 		// One volume with data is enough to make founding a cluster wrong.
-		if silent := o.stayingWhere(func(u peer.Unit) bool { return u.Volume == nil }); len(silent) > 0 {
+		if silent := o.ownWhere(func(u peer.Unit) bool { return u.Volume == nil }); len(silent) > 0 {
 			return juju.Waiting("waiting for the volume of %s", cluster.Some(nodeNames(silent)))
 		}
 		if o.options.invalid {
 			return nil
 		}
 		identity.Name = cmp.Or(o.options.ClusterName, o.Juju.Unit.App()+"-"+o.authority.deployment()[:4])
-		if kept := o.stayingWhere(func(u peer.Unit) bool { return u.Volume.UUID != "" }); len(kept) > 0 {
+		if kept := o.ownWhere(func(u peer.Unit) bool { return u.Volume.UUID != "" }); len(kept) > 0 {
 			volume := o.report(kept[0]).Volume
 			identity.Name, identity.UUID = volume.Name, volume.UUID
 			o.Juju.Logf(juju.Info, "adopting cluster %s (%s) from the volume of %s", volume.Name, volume.UUID, kept[0])
 		} else {
-			founders := slices.Concat(o.stayingWhere(func(u peer.Unit) bool { return !u.Suspended }), o.plan.Staying)
+			founders := slices.Concat(o.ownWhere(func(u peer.Unit) bool { return !u.Suspended }), o.plan.Staying)
 			identity.Founder = founders[0].Pod()
 		}
 		// If this hook failed to commit, another leader could name another founder.
@@ -74,10 +74,10 @@ func (o *operator) identifyCluster(context.Context) error {
 		// The founder was removed before anything was heard of a cluster.
 		identity.Founder, o.view.identityIsNew, o.wakeNow = o.plan.Staying[0].Pod(), true, true
 	}
-	for _, unit := range o.plan.Staying {
+	for _, unit := range o.fleet.Staying {
 		volume := o.report(unit).Volume
 		if volume != nil && volume.UUID != "" && volume.Deployment == o.authority.deployment() && volume.Former == identity.UUID {
-			identity.UUID, identity.Founder = volume.UUID, ""
+			identity.UUID, identity.Former, identity.Founder = volume.UUID, volume.Former, ""
 		}
 	}
 	return nil

@@ -76,7 +76,8 @@ func RestartRules() []Rule {
 			return when(len(s.Leaving) > 0, "the cluster is losing %s", Some(s.Leaving))
 		}},
 		{"primaries-assigned", func(s State) string {
-			return when(len(s.Red) > 0, "a primary shard is unassigned in %s", Some(s.Red))
+			// With no data node there is nothing to lose, and a restart may bring one.
+			return when(len(s.Red) > 0 && s.Health.DataNodes > 0, "a primary shard is unassigned in %s", Some(s.Red))
 		}},
 		{"allocation-enabled", func(s State) string {
 			restricted := s.Allocation != "" && !strings.EqualFold(s.Allocation, "all")

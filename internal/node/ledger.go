@@ -2,6 +2,7 @@ package node
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"opensearch-charm/internal/setting"
@@ -52,6 +53,21 @@ type Rejection struct {
 // Covers reports whether the wanted inputs are still the rejected ones.
 func (r *Rejection) Covers(wanted Inputs, epoch string, verdicts setting.Verdicts) bool {
 	return r != nil && r.Epoch == epoch && r.Inputs.SameStatic(wanted, verdicts)
+}
+
+// For returns the rejection as it applies to an application with another heap or
+// other roles. It returns nil if those may have been at fault.
+func (r *Rejection) For(heap Heap, roles Roles) *Rejection {
+	if r == nil || r.Inputs.Heap == heap && slices.Equal(r.Inputs.Roles, roles) {
+		return r
+	}
+	if r.Inputs.Heap != r.Fallback.Heap || !slices.Equal(r.Inputs.Roles, r.Fallback.Roles) {
+		return nil
+	}
+	other := *r
+	other.Inputs.Heap, other.Inputs.Roles = heap, roles
+	other.Fallback.Heap, other.Fallback.Roles = heap, roles
+	return &other
 }
 
 // Withheld is one key that is kept from the node while nothing changes.
@@ -107,7 +123,9 @@ func (l *Ledger) Blame(failure Failure, baseline Inputs, verdicts setting.Verdic
 		}
 		return len(found) > 0
 	}
-	named := func(key string) bool { return strings.Contains(failure.Reason, "["+key+"]") }
+	// The key that OpenSearch suggests for a misspelt one is a good one.
+	accused := regexp.MustCompile(`did you mean \[[^\]]*\]`).ReplaceAllString(failure.Reason, "")
+	named := func(key string) bool { return strings.Contains(accused, "["+key+"]") }
 
 	switch {
 	case withhold(func(key string, entry *Entry) bool { return entry != nil && named(key) }):

@@ -17,6 +17,7 @@ const Key = "state"
 // Shared is what the leader decides for all units.
 type Shared struct {
 	Cluster Cluster `json:"cluster"`
+	Fleet   Fleet   `json:"fleet,omitzero"`
 	// Version is that of OpenSearch, as juju status shows it.
 	Version string `json:"version,omitempty"`
 
@@ -68,6 +69,8 @@ type Cluster struct {
 	Name string `json:"name,omitempty"`
 	// UUID is empty until the cluster has formed.
 	UUID string `json:"uuid,omitempty"`
+	// Former is the UUID from before opensearch-node made a new cluster of it.
+	Former string `json:"former,omitempty"`
 	// Founder is the one node that may form it. The others only ever join, so
 	// two clusters cannot form.
 	Founder string `json:"founder,omitempty"`

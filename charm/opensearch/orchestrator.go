@@ -1,0 +1,181 @@
+package opensearch
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"opensearch-charm/internal/cluster"
+	"opensearch-charm/internal/node"
+	"opensearch-charm/internal/peer"
+	"opensearch-charm/internal/stored"
+	"opensearch-charm/juju"
+)
+
+// hearMembers takes in the reports of the applications that the main admits.
+func (o *operator) hearMembers(context.Context) error {
+	if mains, err := o.Juju.Relations(memberEndpoint); err != nil {
+		return err
+	} else if len(mains) > 0 {
+		o.Report(memberEndpoint, juju.Blocked("%s is a main itself, so it joins no other: remove the relation, or deploy it anew with init_hold=true", o.Juju.Unit.App()))
+	}
+	links, err := readLinks[peer.Application](o, orchestratorEndpoint)
+	if err != nil {
+		return err
+	}
+	fleet := &o.shared.Fleet
+	apps := map[string]peer.App{}
+	for name, app := range fleet.Apps {
+		app.Detached = !slices.ContainsFunc(links, func(l link[peer.Application]) bool { return l.app == name })
+		apps[name] = app
+	}
+	o.members = map[string]peer.App{}
+	var candidates []string
+	for _, member := range links {
+		if member.data == nil {
+			continue
+		}
+		_, known := apps[member.app]
+		if objection := member.data.Objection(member.app, o.Juju.ModelUUID, o.shared.Cluster); objection != "" {
+			o.Report(orchestratorEndpoint, juju.Blocked("%s", objection))
+			if !known || member.data.UUID == "" {
+				// None of its nodes has been in the cluster.
+				delete(apps, member.app)
+				continue
+			}
+		}
+		o.members[member.app], apps[member.app] = member.data.App, member.data.App.Brief()
+		if member.data.App.Roles.Manager() {
+			candidates = append(candidates, member.app)
+		}
+	}
+	if fleet.Apps = apps; !slices.Contains(candidates, fleet.Failover) {
+		fleet.Failover = ""
+		if len(candidates) > 0 {
+			fleet.Failover = candidates[0]
+		}
+	}
+	return nil
+}
+
+// orchestrate lets the leader work on the cluster if its application is the main.
+func (o *operator) orchestrate(ctx context.Context) error {
+	fleet := &o.shared.Fleet
+	if fleet.Member {
+		return nil
+	}
+	if len(fleet.Apps) == 0 {
+		o.orchestrates = true
+		return nil
+	}
+	if o.cluster(ctx) == nil {
+		o.orchestrates = true
+		return nil
+	}
+	settings, err := o.view.Settings(ctx)
+	if err != nil {
+		return err
+	}
+	last, err := cluster.ReadSuccession(settings)
+	if err != nil {
+		return err
+	}
+	if last.Deployment == o.authority.deployment() && last.Term > fleet.Term && last.App != o.Juju.Unit.App() {
+		// From here on it is a member like any other.
+		fleet.Member, fleet.Main, fleet.Term, o.wakeNow = true, last.App, last.Term, true
+		return nil
+	}
+	o.orchestrates = true
+
+	// Juju ends the relation of an application that is being removed while its
+	// nodes are still handing over, so only the cluster can say when it has gone.
+	for _, name := range slices.Sorted(maps.Keys(fleet.Apps)) {
+		switch app := fleet.Apps[name]; {
+		case !app.Detached:
+		case o.inCluster(app):
+			o.Report(orchestratorEndpoint, juju.Waiting("%s is no longer related: waiting for its nodes to leave, or integrate it again", name))
+		default:
+			delete(fleet.Apps, name)
+		}
+	}
+	o.assembleFleet()
+	return nil
+}
+
+func (o *operator) inCluster(app peer.App) bool {
+	return slices.ContainsFunc(nodeNames(slices.Concat(app.Staying, app.Leaving)), o.view.members.Has)
+}
+
+// checkFleet reports a cluster that cannot hold data.
+func (o *operator) checkFleet(context.Context) error {
+	if o.shared.Roles != nil && o.shared.Cluster.Name != "" && o.countStaying(o.shared.Roles, node.Roles.Data) == 0 {
+		return juju.Blocked("the cluster has no data node: add data to roles, or integrate an application that has it over %s", memberEndpoint)
+	}
+	return nil
+}
+
+// publishOrders tells each member what the main has decided.
+func (o *operator) publishOrders() error {
+	links, err := readLinks[peer.Application](o, orchestratorEndpoint)
+	if err != nil || len(links) == 0 {
+		return err
+	}
+	orders := peer.Orders{Standby: true}
+	if !o.shared.Fleet.Member {
+		if !o.orchestrates || o.manager == nil {
+			// The pass ended early, and the last orders stand.
+			return nil
+		}
+		if orders, err = o.orders(); err != nil {
+			return err
+		}
+	}
+	for _, member := range links {
+		answer := orders
+		if !orders.Standby {
+			if member.data == nil {
+				continue
+			}
+			if _, admitted := o.members[member.app]; !admitted {
+				answer = peer.Orders{}
+			}
+			answer.Objection = member.data.Objection(member.app, o.Juju.ModelUUID, o.shared.Cluster)
+		}
+		if err := o.grantOnce(member.relation, answer.Secret); err != nil {
+			return err
+		}
+		if err := speak(o, member.relation, answer); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o *operator) orders() (peer.Orders, error) {
+	secret, err := o.forwardSecrets()
+	shared := o.shared
+	apps := map[string]peer.App{o.Juju.Unit.App(): o.ownApp().Brief()}
+	maps.Copy(apps, shared.Fleet.Apps)
+	orders := peer.Orders{
+		Term: shared.Fleet.Term, Failover: shared.Fleet.Failover, Apps: apps, Secret: secret,
+		Accepted: shared.Accepted, Rejected: shared.Rejected, Restarts: shared.Restarts, Retries: shared.Retries,
+		Revision: shared.Revision, Turn: shared.Turn, AdminReady: shared.AdminReady, Cluster: shared.Cluster,
+	}
+	return orders, err
+}
+
+// grantOnce grants a secret unless the relation's databag already names it.
+func (o *operator) grantOnce(relation juju.Relation, secret juju.SecretID) error {
+	if secret == "" {
+		return nil
+	}
+	bag, err := o.Juju.AppBag(relation, o.Juju.Unit.App())
+	if errors.Is(err, juju.ErrNotFound) || errors.Is(err, juju.ErrPermissionDenied) {
+		return nil
+	}
+	if last, _ := stored.Decode[peer.Orders]([]byte(bag[peer.Key])); err != nil || last.Secret.Is(secret) {
+		return err
+	}
+	return o.Juju.GrantSecret(secret, relation)
+}
