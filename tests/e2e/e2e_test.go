@@ -51,8 +51,16 @@ func TestScripts(t *testing.T) {
 	} {
 		env = append(env, name+"="+cmp.Or(os.Getenv(name), image))
 	}
-	harness.Run(t, harness.Params{Commands: commands, Env: env, Timeout: 4 * time.Minute, Setup: func(env *testscript.Env) error {
+	harness.Run(t, harness.Params{Commands: commands, Env: env, Timeout: patience(t), Setup: func(env *testscript.Env) error {
 		env.Values[sessionKey{}] = newSession(env)
 		return nil
 	}})
+}
+
+// patience is how long a command waits. $E2E_TIMEOUT shortens it for debugging,
+// or lengthens it for a slow cluster.
+func patience(t *testing.T) time.Duration {
+	timeout, err := time.ParseDuration(cmp.Or(os.Getenv("E2E_TIMEOUT"), "5m"))
+	require.NoError(t, err)
+	return timeout
 }
