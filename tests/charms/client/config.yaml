@@ -1,0 +1,8 @@
+options:
+  indices:
+    type: string
+    default: logs
+    description: The indices to ask for, separated by spaces. Each is one request.
+  extra-user-roles:
+    type: string
+    description: The roles to ask for, separated by commas.
