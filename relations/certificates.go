@@ -100,8 +100,8 @@ type CertificateOffer struct {
 		Revoked     bool     `json:"revoked"`
 	}
 	refused []struct {
-		CSR   string             `json:"csr"`
-		Error CertificateRefusal `json:"error"`
+		CSR   string       `json:"csr"`
+		Error RefusalError `json:"error"`
 	}
 }
 
@@ -112,24 +112,24 @@ type CertificateAnswer struct {
 	// checked; its dates, names and key are not.
 	Chain, Root string
 	Revoked     bool
-	// Err is a *CertificateRefusal, or says why there is no sound chain.
+	// Err is a *RefusalError, or says why there is no sound chain.
 	Err error
 }
 
-// CertificateRefusal is a provider's reason to sign no certificate.
-type CertificateRefusal struct {
+// RefusalError is a provider's reason to sign no certificate.
+type RefusalError struct {
 	Code    int    `json:"code"`
 	Name    string `json:"name"`
 	Message string `json:"message"`
 }
 
-func (r *CertificateRefusal) Error() string {
+func (r *RefusalError) Error() string {
 	return fmt.Sprintf("%.200s (%d %.40s)", r.Message, r.Code, r.Name)
 }
 
 // Temporary reports whether the fault lies with the provider's server, and not
 // with the request.
-func (r *CertificateRefusal) Temporary() bool { return r.Code/100 == 2 }
+func (r *RefusalError) Temporary() bool { return r.Code/100 == 2 }
 
 // Answer finds the latest answer to a signing request.
 func (o *CertificateOffer) Answer(csr string) CertificateAnswer {

@@ -41,13 +41,14 @@ func (o *operator) serveClients(ctx context.Context) error {
 	clusterErr := o.provisionClients(ctx, clients)
 	service := relations.ClientService{Endpoints: o.clientEndpoints(), Version: o.shared.Version, CA: o.servedAuthorities()}
 	for _, client := range clients {
-		if client.Err != nil {
+		switch {
+		case client.Err != nil:
 			o.Report(clientsEndpoint, refusal(client, client.Err))
+			err = o.refreshAuthorities(client, service.CA)
+		case client.Asked:
+			err = o.answerClient(client, service)
 		}
-		if !client.Asked {
-			continue
-		}
-		if err := o.answerClient(client, service); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -149,6 +150,23 @@ func (o *operator) grantClient(client relations.Client, request relations.Client
 		grant.Password, err = o.clientPassword(user)
 	}
 	return grant, err
+}
+
+// refreshAuthorities keeps a client connected whose requests we can no longer read.
+func (o *operator) refreshAuthorities(client relations.Client, ca string) error {
+	for user, record := range o.shared.Clients {
+		if record.Relation != client.Relation.ID || record.TLSSecret == "" || record.Authorities == stored.Digest(ca) {
+			continue
+		}
+		if err := o.Juju.SetSecret(record.TLSSecret, map[string]string{"tls-ca": ca}); errors.Is(err, juju.ErrNotFound) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		record.Authorities = stored.Digest(ca)
+		o.shared.Clients[user] = record
+	}
+	return nil
 }
 
 // clientPassword reads a user's secret. If somebody has removed that, it returns

@@ -88,27 +88,27 @@ func (o *operator) provisionClients(ctx context.Context, clients []relations.Cli
 	if found.roles, err = client.Roles(ctx); err != nil {
 		return fmt.Errorf("cannot list roles: %w", err)
 	}
-	if err := o.removeClients(ctx, found, wanted); !isAnswer(err) && err != nil {
+	if err := o.reportRefusal(o.removeClients(ctx, found, wanted)); err != nil {
 		return err
-	} else if err != nil {
-		o.Report(clientsEndpoint, err)
 	}
 	for _, related := range clients {
 		for _, request := range related.Requests {
-			err := o.provisionClient(ctx, found, related, request)
-			if err != nil && !isAnswer(err) {
+			if err := o.reportRefusal(o.provisionClient(ctx, found, related, request)); err != nil {
 				return err
 			}
-			o.Report(clientsEndpoint, err)
 		}
 	}
 	return nil
 }
 
-// isAnswer tells a refusal, which concerns one client, from a failure that the
-// next one would meet too.
-func isAnswer(err error) bool {
-	return errors.As(err, new(*api.Error)) || errors.As(err, new(juju.Status))
+// reportRefusal takes care of an error that concerns one client. It returns one
+// that the next client would meet too.
+func (o *operator) reportRefusal(err error) error {
+	if errors.As(err, new(*api.Error)) || errors.As(err, new(juju.Status)) {
+		o.Report(clientsEndpoint, err)
+		return nil
+	}
+	return err
 }
 
 // wantedClients returns a test for the users that must stay.

@@ -49,7 +49,7 @@ type certificateChoice struct {
 // chooseCertificate decides which certificate to serve, and whether to ask for another.
 func chooseCertificate(keys signingKeys, answerTo func(csr string) relations.CertificateAnswer, host string, now time.Time) certificateChoice {
 	if len(keys) == 0 {
-		return certificateChoice{ask: true, status: awaitingProvider}
+		return certificateChoice{ask: true, status: errUnanswered}
 	}
 	newest := keys[len(keys)-1]
 	latest := judgeAnswer(newest, answerTo(newest.CSR), host, now)
@@ -68,13 +68,13 @@ func chooseCertificate(keys signingKeys, answerTo func(csr string) relations.Cer
 	if !choice.ask || latest.problem == nil {
 		choice.keep = append(choice.keep, newest)
 	}
-	if usable.problem == nil && (choice.ask || errors.Is(latest.problem, awaitingProvider)) {
+	if usable.problem == nil && (choice.ask || errors.Is(latest.problem, errUnanswered)) {
 		choice.status = juju.Active("waiting for the provider to renew the certificate, which expires at %s", usable.changesAt.UTC().Format(time.RFC3339))
 	}
 	return choice
 }
 
-var awaitingProvider = juju.Waiting("waiting for the provider to sign one")
+var errUnanswered = juju.Waiting("waiting for the provider to sign one")
 
 // earliest takes the zero time for never.
 func earliest(a, b time.Time) time.Time {
@@ -98,7 +98,7 @@ func judgeAnswer(key signingKey, answer relations.CertificateAnswer, host string
 	unusable := func(why error) judgement {
 		return judgement{problem: juju.Blocked("the provider's certificate is unusable; fix the provider, or remove it: %v", why)}
 	}
-	refused, isRefusal := errors.AsType[*relations.CertificateRefusal](answer.Err)
+	refused, isRefusal := errors.AsType[*relations.RefusalError](answer.Err)
 	switch {
 	case isRefusal && refused.Temporary():
 		return judgement{problem: juju.Waiting("the provider cannot sign now: %v", refused)}
@@ -109,7 +109,7 @@ func judgeAnswer(key signingKey, answer relations.CertificateAnswer, host string
 	case answer.Revoked:
 		return judgement{problem: juju.Waiting("the provider has revoked its certificate"), replaceAt: now}
 	case answer.Chain == "":
-		return judgement{problem: awaitingProvider}
+		return judgement{problem: errUnanswered}
 	}
 
 	pair := pki.Pair{CertPEM: answer.Chain, KeyPEM: key.Key}
