@@ -45,7 +45,11 @@ func (r *runner) runAgent(ctx context.Context, charm *pod.Running) {
 }
 
 func (r *runner) runHook(ctx context.Context, charm *pod.Running, h *model.Hook) {
+	// The hook finds in Kubernetes what caused it, and what it does there takes
+	// effect before its end lets a rolling update go on.
+	r.machine.cluster.catchUp(ctx)
 	err := r.execute(ctx, charm, h)
+	r.machine.cluster.readPartitions(ctx)
 	code := 0
 	if exit, ok := errors.AsType[*pod.ExitError](err); ok {
 		code = exit.Code
@@ -72,7 +76,7 @@ func (r *runner) execute(ctx context.Context, charm *pod.Running, h *model.Hook)
 	}
 	defer closeSocket()
 
-	var env []string
+	env := r.machine.cluster.environ()
 	for key, value := range vars {
 		env = append(env, key+"="+value)
 	}

@@ -25,7 +25,7 @@ type Machine struct {
 	dir     string
 	tools   pod.Tools
 	hosts   *pod.Hosts
-	volumes volumes
+	cluster *cluster
 	network net.Listener
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -44,7 +44,7 @@ func Start(ctx context.Context, dir, name string, seed uint64) (*Machine, error)
 		return nil, err
 	}
 	m := &Machine{
-		dir: dir, tools: tools, volumes: folderVolumes(filepath.Join(dir, "volumes")),
+		dir: dir, tools: tools,
 		pods: map[int]*runner{}, services: map[string]bool{}, doomedClaims: map[string]bool{},
 	}
 	if err := installHookTools(m.path("tools")); err != nil {
@@ -61,6 +61,7 @@ func Start(ctx context.Context, dir, name string, seed uint64) (*Machine, error)
 	m.Model = model.New(model.Options{Name: name, Seed: seed, Now: time.Now, Network: network, FetchResource: m.fetchResource})
 	m.logf("", "INFO", "started model %q on %s with JUJU_LOCAL_SEED=%d", name, network, seed)
 	ctx, m.stop = context.WithCancel(ctx)
+	m.cluster = newCluster(ctx, m, network.Addr().Next())
 	m.running.Go(func() { m.schedule(ctx) })
 	return m, nil
 }
@@ -69,6 +70,7 @@ func Start(ctx context.Context, dir, name string, seed uint64) (*Machine, error)
 func (m *Machine) Stop() {
 	m.stop()
 	m.running.Wait()
+	m.cluster.stop()
 	m.network.Close()
 }
 

@@ -21,7 +21,7 @@ const CharmContainer = "charm"
 const pollInterval = 20 * time.Millisecond
 
 // Deploy deploys a charm from [Machine.AddCharm].
-func (m *Machine) Deploy(app string, charm *model.Charm, resources Resources, opts model.DeployOptions) error {
+func (m *Machine) Deploy(ctx context.Context, app string, charm *model.Charm, resources Resources, opts model.DeployOptions) error {
 	err := checkImages(charm, nil, resources)
 	if err != nil {
 		return err
@@ -29,11 +29,29 @@ func (m *Machine) Deploy(app string, charm *model.Charm, resources Resources, op
 	if opts.Resources, err = m.addResources(charm, resources); err != nil {
 		return err
 	}
+	if err := m.cluster.checkAttachable(opts.AttachStorage); err != nil {
+		return err
+	}
+	if opts.Trust {
+		if err := m.cluster.start(); err != nil {
+			return err
+		}
+	}
+	// An earlier application of this name must have left Kubernetes first.
+	m.cluster.catchUp(ctx)
 	return m.Model.Deploy(app, charm, opts)
 }
 
+// AddUnits adds units, or one unit with imported storage.
+func (m *Machine) AddUnits(app string, units int, attachStorage []string) error {
+	if err := m.cluster.checkAttachable(attachStorage); err != nil {
+		return err
+	}
+	return m.Model.AddUnits(app, units, attachStorage)
+}
+
 // Refresh changes an application's resources, and its charm unless that is nil.
-func (m *Machine) Refresh(app string, charm *model.Charm, resources Resources) error {
+func (m *Machine) Refresh(ctx context.Context, app string, charm *model.Charm, resources Resources) error {
 	old, err := m.Model.Charm(app)
 	if err != nil {
 		return err
@@ -45,6 +63,7 @@ func (m *Machine) Refresh(app string, charm *model.Charm, resources Resources) e
 	if err != nil {
 		return err
 	}
+	m.cluster.readPartitions(ctx)
 	return m.Model.Refresh(app, charm, added)
 }
 

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"opensearch-charm/internal/kube"
 	"opensearch-charm/internal/local/pod"
 	"opensearch-charm/internal/model"
 )
@@ -74,7 +75,7 @@ func (r *runner) run(ctx context.Context) {
 	terminate()
 	containers.Wait()
 	if ctx.Err() == nil {
-		r.machine.report(r.spec.Unit, r.remove())
+		r.machine.report(r.spec.Unit, r.remove(ctx))
 	}
 }
 
@@ -110,7 +111,10 @@ func (r *runner) current() model.Pod {
 // start keeps trying to start the charm container, until the pod is to go.
 func (r *runner) start(serving context.Context) (*pod.Running, map[string]string) {
 	for {
-		charm, volumes, err := r.startCharmContainer()
+		charm, volumes, err := r.startCharmContainer(serving)
+		if err != nil && serving.Err() != nil {
+			return nil, nil
+		}
 		r.setContainer(CharmContainer, charm, err)
 		if err == nil || !pause(serving, startRetry) {
 			return charm, volumes
@@ -118,26 +122,24 @@ func (r *runner) start(serving context.Context) (*pod.Running, map[string]string
 	}
 }
 
-func (r *runner) startCharmContainer() (*pod.Running, map[string]string, error) {
+func (r *runner) startCharmContainer(ctx context.Context) (*pod.Running, map[string]string, error) {
 	if err := r.prepare(); err != nil {
 		return nil, nil, fmt.Errorf("cannot prepare the pod: %w", err)
 	}
 	c := r.newContainer()
 	c.UID, c.GID = r.charmUser(), r.charmUser()
-	c.Env = []string{"HOME=/root", "JUJU_K8S_POD_NAME=" + r.spec.Hostname}
+	c.Env = append(c.Env, "HOME=/root", "JUJU_K8S_POD_NAME="+r.spec.Hostname)
 	c.Mounts = append(c.Mounts,
 		pod.Mount{Source: r.agentDir(), Target: model.AgentDir(r.spec.Unit)},
 		pod.Mount{Source: filepath.Join(r.dir, "containers"), Target: "/charm/containers"},
 		pod.Mount{Source: r.machine.path("tools"), Target: model.ToolsDir(r.spec.Unit), ReadOnly: true},
 	)
-	volumes := map[string]string{}
+	volumes, err := r.machine.cluster.admit(ctx, r.spec)
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot give the pod its volumes: %w", err)
+	}
 	for _, v := range r.spec.Volumes {
-		dir, err := r.machine.volumes.bind(r.spec, v)
-		if err != nil {
-			return nil, nil, fmt.Errorf("cannot bind volume %s: %w", v.Claim, err)
-		}
-		volumes[v.Name] = dir
-		c.Mounts = append(c.Mounts, pod.Mount{Source: dir, Target: v.Location})
+		c.Mounts = append(c.Mounts, pod.Mount{Source: volumes[v.Name], Target: v.Location})
 	}
 	running, err := c.Start([]string{"sleep", "infinity"})
 	return running, volumes, err
@@ -149,6 +151,7 @@ func (r *runner) prepare() error {
 		RemoveAll(r.dir),
 		os.CopyFS(filepath.Join(r.agentDir(), "charm"), os.DirFS(r.spec.Charm.Source)),
 		os.MkdirAll(filepath.Join(r.dir, "containers"), 0o755),
+		os.MkdirAll(r.machine.cluster.accountDir(r.spec.App), 0o755),
 		r.machine.hosts.Set(r.spec.FQDN, r.spec.Address),
 	)
 	for name := range r.spec.Charm.Containers {
@@ -163,7 +166,7 @@ func (r *runner) prepare() error {
 }
 
 // remove clears up after the containers, and tells the model.
-func (r *runner) remove() error {
+func (r *runner) remove(ctx context.Context) error {
 	m := r.machine
 	err := errors.Join(m.hosts.Remove(r.spec.FQDN), RemoveAll(r.dir))
 	for _, v := range r.spec.Volumes {
@@ -171,10 +174,10 @@ func (r *runner) remove() error {
 		doomed := m.doomedClaims[v.Claim]
 		m.mu.Unlock()
 		if doomed && r.model.Unit(r.spec.Unit).Life == "dead" {
-			err = errors.Join(err, m.volumes.destroy(v))
+			err = errors.Join(err, m.cluster.destroyStorage(ctx, v.ID))
 		}
 	}
-	return errors.Join(err, r.model.PodGone(r.spec.Unit))
+	return errors.Join(err, m.cluster.podGone(ctx, r.spec))
 }
 
 // newContainer describes what all of the pod's containers have in common.
@@ -182,7 +185,11 @@ func (r *runner) newContainer() pod.Container {
 	m := r.machine
 	return pod.Container{
 		Tools: m.tools, Scratch: filepath.Join(r.dir, "scratch"), Hostname: r.spec.Hostname, Hosts: m.hosts,
-		Mounts: []pod.Mount{{Source: m.tools.Pebble, Target: "/charm/bin/pebble", ReadOnly: true}},
+		Env: m.cluster.environ(),
+		Mounts: []pod.Mount{
+			{Source: m.tools.Pebble, Target: "/charm/bin/pebble", ReadOnly: true},
+			{Source: m.cluster.accountDir(r.spec.App), Target: kube.AccountDir, ReadOnly: true},
+		},
 	}
 }
 

@@ -104,12 +104,12 @@ func (w *workload) describe() (pod.Container, []string, error) {
 	declared := w.spec.Charm.Containers[w.name]
 	c := w.newContainer()
 	c.Image, c.MemoryLimit, c.UID, c.GID = w.spec.Resources[declared.Resource], w.spec.Memory, declared.UID, declared.GID
-	c.Env = []string{
-		"JUJU_CONTAINER_NAME=" + w.name,
+	c.Env = append(c.Env,
+		"JUJU_CONTAINER_NAME="+w.name,
 		"PEBBLE=/charm/container",
 		"PEBBLE_COPY_ONCE=/var/lib/pebble/default",
-		"PEBBLE_SOCKET=/charm/container/" + pebbleSocket,
-	}
+		"PEBBLE_SOCKET=/charm/container/"+pebbleSocket,
+	)
 	c.Mounts = append(c.Mounts, pod.Mount{Source: w.pebbleDir(w.name), Target: "/charm/container"})
 	for _, mount := range declared.Mounts {
 		c.Mounts = append(c.Mounts, pod.Mount{Source: w.volumes[mount.Storage], Target: mount.Location})

@@ -37,6 +37,7 @@ type template struct {
 	charm     *Charm
 	resources map[string]string
 	memory    int64
+	refreshes int
 }
 
 func (app *application) charm() *Charm { return app.template.charm }
@@ -52,6 +53,8 @@ type DeployOptions struct {
 	Trust     bool
 	// Memory limits each workload container, in bytes. Zero is no limit.
 	Memory int64
+	// AttachStorage holds IDs from [Model.NewStorage], for the one unit.
+	AttachStorage []string
 }
 
 // Deploy adds an application, its peer relations and its units.
@@ -79,6 +82,9 @@ func (m *Model) Deploy(name string, charm *Charm, opts DeployOptions) error {
 	app := &application{
 		name: name, id: m.hex(8), address: m.newAddress(), trusted: opts.Trust, config: config,
 		scale: max(opts.Units, 1), template: t, previous: t, storageIDs: map[string]string{},
+	}
+	if err := m.attachStorage(app, 0, app.scale, opts.AttachStorage); err != nil {
+		return err
 	}
 	m.apps[name] = app
 	m.addPeerRelations(app)
@@ -163,6 +169,7 @@ func (m *Model) Refresh(appName string, charm *Charm, resources map[string]strin
 	if charm != nil {
 		app.revision++
 	}
+	t.refreshes++
 	app.template = &t
 	m.addPeerRelations(app)
 	return nil

@@ -28,6 +28,8 @@ type Pod struct {
 	Address string
 	// Hostname is like "db-0", and FQDN is its name in the headless Service.
 	Hostname, FQDN string
+	// Revision names the template that the pod was made from.
+	Revision string
 	// Charm must not be changed.
 	Charm     *Charm
 	Resources map[string]string
@@ -57,7 +59,7 @@ func (m *Model) describePod(u *unit) Pod {
 		App: u.app.name, Unit: u.name, ID: p.id, Address: p.address, Hostname: host,
 		FQDN:  fmt.Sprintf("%s.%s-endpoints.%s.svc.cluster.local", host, u.app.name, m.opts.Name),
 		Charm: p.template.charm, Resources: copyOf(p.template.resources), Memory: p.template.memory,
-		Ready:       u.ready(),
+		Revision: u.app.revisionOf(p.template), Ready: u.ready(),
 		Terminating: p.terminating, Finished: p.terminating && u.running == nil && !u.owesStop(),
 	}
 	for _, v := range u.storage {

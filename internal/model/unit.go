@@ -72,10 +72,9 @@ func (m *Model) addUnit(app *application) {
 		state: map[string]string{}, ports: map[port]bool{}, scopes: map[int]*scope{},
 	}
 	for name, s := range inOrder(app.charm().Storage) {
-		claim := fmt.Sprintf("%s-%s-%s-%s", app.name, name, app.id, podName(u.name))
+		claim := app.claimName(name, len(app.units))
 		if app.storageIDs[claim] == "" {
-			app.storageIDs[claim] = fmt.Sprintf("%s/%d", name, m.nextStorage)
-			m.nextStorage++
+			app.storageIDs[claim] = m.newStorageID(name)
 		}
 		location := cmp.Or(s.Location, "/var/lib/juju/storage/"+name+"/0")
 		u.storage = append(u.storage, &volume{Volume: Volume{Name: name, ID: app.storageIDs[claim], Location: location, Claim: claim}})

@@ -68,9 +68,20 @@ func catalog() []target {
 			knnZipPath(Version3): {knn3.entry(), knn3.file()},
 		}},
 		tool("weed", condaEntry("seaweedfs", "seaweedfs=4.18")),
+		kubernetesTarget(),
 		linter("golangci-lint", "2.12.2"),
 		linter("ruff", "0.16.9"),
 	)
+}
+
+// kubernetesTarget is the control plane of juju-local, and its client.
+func kubernetesTarget() target {
+	from := condaEntry("kubernetes", "kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd=3.4.16")
+	t := target{name: "kubernetes", links: map[string]link{}}
+	for _, name := range []string{"etcd", "kube-apiserver", "kube-controller-manager", "kubectl"} {
+		t.links["bin/"+name] = link{from, "bin/" + name}
+	}
+	return t
 }
 
 func bwrapEntry() *entry {

@@ -26,6 +26,9 @@
 //	pack NAME
 //		Pack tests/charms/NAME into NAME.charm.
 //
+// The program kubectl is bound to the model's namespace. On juju-local its first
+// use starts the model's Kubernetes API.
+//
 // A JSON path is keys and indexes joined by dots, where "*" stands for the only
 // entry: "*.results.password".
 package harness
@@ -125,8 +128,9 @@ func (s serial) Run(name string, f func(testscript.T)) {
 type harness struct {
 	Params
 	root, juju string
-	// env is that of the running script, as it began.
-	env []string
+	// env is that of the running script, as it began, and kubectl is its own.
+	env     []string
+	kubectl string
 }
 
 func (h *harness) isLocal() bool { return filepath.Base(h.juju) == "juju-local" }
@@ -134,6 +138,9 @@ func (h *harness) isLocal() bool { return filepath.Base(h.juju) == "juju-local" 
 func (h *harness) setup(env *testscript.Env) error {
 	bin := filepath.Join(env.WorkDir, ".bin")
 	if err := errors.Join(os.Mkdir(bin, 0o755), os.Symlink(h.juju, filepath.Join(bin, "juju"))); err != nil {
+		return err
+	}
+	if err := h.installKubectl(bin); err != nil {
 		return err
 	}
 	// Juju's credentials and juju-local's images are found through these.
@@ -185,8 +192,12 @@ func (h *harness) destroy(t serial, dir, model string) {
 
 // output runs a program outside the script's log, which polling would flood.
 func (h *harness) output(ctx context.Context, dir, program string, args ...string) (string, error) {
-	if program == "juju" {
+	// Programs are looked up on this process's PATH, not on the script's.
+	switch program {
+	case "juju":
 		program = h.juju
+	case "kubectl":
+		program = h.kubectl
 	}
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, program, args...)

@@ -17,7 +17,7 @@ import (
 func (s *session) deploy() *cobra.Command {
 	var opts model.DeployOptions
 	var config, resources, constraints []string
-	cmd := s.command("deploy ./CHARM [APPLICATION]", "Deploy a packed charm or a charm's folder", 1, 2, func(_ context.Context, args []string) error {
+	cmd := s.command("deploy ./CHARM [APPLICATION]", "Deploy a packed charm or a charm's folder", 1, 2, func(ctx context.Context, args []string) error {
 		if !filepath.IsAbs(args[0]) && !strings.HasPrefix(args[0], ".") {
 			return fmt.Errorf("cannot deploy %q: Juju takes that for a name on Charmhub; give a path, such as ./%s", args[0], args[0])
 		}
@@ -39,7 +39,7 @@ func (s *session) deploy() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := s.machine.Deploy(name, charm, attached, opts); err != nil {
+		if err := s.machine.Deploy(ctx, name, charm, attached, opts); err != nil {
 			return err
 		}
 		fmt.Fprintf(s.Err, "Deployed %q from local charm %q, revision 0\n", name, charm.Name)
@@ -49,6 +49,7 @@ func (s *session) deploy() *cobra.Command {
 	cmd.Flags().StringArrayVar(&config, "config", nil, "KEY=VALUE, KEY=@FILE or a YAML file")
 	cmd.Flags().StringArrayVar(&resources, "resource", nil, "NAME=FILE, or NAME=IMAGE for a container")
 	cmd.Flags().StringArrayVar(&constraints, "constraints", nil, "such as mem=4G")
+	cmd.Flags().StringSliceVar(&opts.AttachStorage, "attach-storage", nil, "imported storage for the unit, such as data/3")
 	cmd.Flags().BoolVar(&opts.Trust, "trust", false, "give the charm access to the cluster")
 	return cmd
 }
@@ -73,7 +74,7 @@ func (s *session) deploySettings(app string, config []string) (map[string]string
 func (s *session) refresh() *cobra.Command {
 	var path string
 	var resources []string
-	cmd := s.command("refresh APPLICATION", "Change the charm or resources, pod by pod", 1, 1, func(_ context.Context, args []string) error {
+	cmd := s.command("refresh APPLICATION", "Change the charm or resources, pod by pod", 1, 1, func(ctx context.Context, args []string) error {
 		if path == "" && len(resources) == 0 {
 			return errors.New("nothing to refresh: give --path or --resource")
 		}
@@ -87,7 +88,7 @@ func (s *session) refresh() *cobra.Command {
 				return err
 			}
 		}
-		return s.machine.Refresh(args[0], charm, attached)
+		return s.machine.Refresh(ctx, args[0], charm, attached)
 	})
 	cmd.Flags().StringVar(&path, "path", "", "the new charm")
 	cmd.Flags().StringArrayVar(&resources, "resource", nil, "NAME=FILE, or NAME=IMAGE for a container")
@@ -95,23 +96,23 @@ func (s *session) refresh() *cobra.Command {
 }
 
 func (s *session) attachResource() *cobra.Command {
-	return s.command("attach-resource APPLICATION NAME=FILE|IMAGE", "Change a resource, pod by pod", 2, 2, func(_ context.Context, args []string) error {
+	return s.command("attach-resource APPLICATION NAME=FILE|IMAGE", "Change a resource, pod by pod", 2, 2, func(ctx context.Context, args []string) error {
 		attached, err := s.resources(args[1:])
 		if err != nil {
 			return err
 		}
-		return s.machine.Refresh(args[0], nil, attached)
+		return s.machine.Refresh(ctx, args[0], nil, attached)
 	})
 }
 
 func (s *session) trust() *cobra.Command {
 	var scope string
 	var remove bool
-	cmd := s.command("trust APPLICATION --scope=cluster", "Give an application access to the cluster", 1, 1, func(_ context.Context, args []string) error {
+	cmd := s.command("trust APPLICATION --scope=cluster", "Give an application access to the cluster", 1, 1, func(ctx context.Context, args []string) error {
 		if scope != "cluster" && !remove {
 			return errors.New("trust gives full access to the cluster: confirm that with --scope=cluster")
 		}
-		return s.model.Trust(args[0], !remove)
+		return s.machine.Trust(ctx, args[0], !remove)
 	})
 	cmd.Flags().StringVar(&scope, "scope", "", `must be "cluster"`)
 	cmd.Flags().BoolVar(&remove, "remove", false, "take the access away")
@@ -130,6 +131,17 @@ func (s *session) scaleApplication() *cobra.Command {
 		fmt.Fprintf(s.Err, "%s scaled to %d units\n", args[0], units)
 		return nil
 	})
+}
+
+func (s *session) addUnit() *cobra.Command {
+	var units int
+	var storage []string
+	cmd := s.command("add-unit APPLICATION", "Add units", 1, 1, func(_ context.Context, args []string) error {
+		return s.machine.AddUnits(args[0], units, storage)
+	})
+	cmd.Flags().IntVarP(&units, "num-units", "n", 1, "the number of units")
+	cmd.Flags().StringSliceVar(&storage, "attach-storage", nil, "imported storage for the unit, such as data/3")
+	return cmd
 }
 
 func (s *session) removeApplication() *cobra.Command {

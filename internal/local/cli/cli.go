@@ -98,12 +98,13 @@ func (s *session) root() *cobra.Command {
 	for group, commands := range map[string][]*cobra.Command{
 		"juju": {
 			s.addModel(), s.modelConfig(), s.destroyModel(),
-			s.deploy(), s.refresh(), s.attachResource(), s.trust(), s.scaleApplication(), s.removeApplication(),
+			s.deploy(), s.refresh(), s.attachResource(), s.trust(), s.scaleApplication(), s.addUnit(), s.removeApplication(),
+			s.storage(), s.importFilesystem(), s.removeStorage(),
 			s.config(), s.integrate(), s.removeRelation(), s.resolved(),
 			s.addSecret(), s.updateSecret(), s.removeSecret(), s.grantSecret(), s.revokeSecret(), s.secrets(), s.showSecret(),
 			s.run(), s.exec(), s.ssh(), s.status(), s.showUnit(), s.showStatusLog(), s.debugLog(),
 		},
-		"own": {s.wait(), s.deletePod(), s.killWorkload(), s.elect(), s.containerLog()},
+		"own": {s.wait(), s.deletePod(), s.killWorkload(), s.elect(), s.containerLog(), s.kubeconfig()},
 	} {
 		for _, cmd := range commands {
 			cmd.GroupID = group

@@ -27,11 +27,11 @@ func CacheDir() (string, error) {
 // FindTools finds Pebble and bubblewrap. For each it tries its variable
 // (JUJU_LOCAL_PEBBLE, JUJU_LOCAL_BWRAP), the cache's bin folder, then PATH.
 func FindTools() (Tools, error) {
-	pebble, err := findTool("pebble", "JUJU_LOCAL_PEBBLE")
+	pebble, err := FindTool("pebble", "JUJU_LOCAL_PEBBLE")
 	if err != nil {
 		return Tools{}, err
 	}
-	bwrap, err := findTool("bwrap", "JUJU_LOCAL_BWRAP")
+	bwrap, err := FindTool("bwrap", "JUJU_LOCAL_BWRAP")
 	if err != nil {
 		return Tools{}, err
 	}
@@ -45,7 +45,8 @@ func FindTools() (Tools, error) {
 	return Tools{Pebble: pebble, Bwrap: bwrap}, nil
 }
 
-func findTool(name, variable string) (string, error) {
+// FindTool finds a program by its variable, in the cache's bin folder, or on PATH.
+func FindTool(name, variable string) (string, error) {
 	if path := os.Getenv(variable); path != "" {
 		found, err := exec.LookPath(path)
 		if err != nil {

@@ -1,0 +1,73 @@
+package kube
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+)
+
+// RevisionLabel is the label in which a pod has its StatefulSet's revision.
+const RevisionLabel = "controller-revision-hash"
+
+// StatefulSet is what runs an application's pods.
+type StatefulSet struct {
+	Meta `json:"metadata"`
+	Spec struct {
+		Replicas       int
+		UpdateStrategy struct {
+			RollingUpdate struct{ Partition int }
+		}
+		VolumeClaimTemplates []Claim
+	}
+	Status struct {
+		// The two differ from a change of the template until every pod has it and
+		// is ready. A pod below the partition is made from CurrentRevision.
+		CurrentRevision, UpdateRevision string
+	}
+}
+
+// Partition returns the lowest ordinal that a rolling update may re-create.
+func (s StatefulSet) Partition() int { return s.Spec.UpdateStrategy.RollingUpdate.Partition }
+
+// Pod is the pod of a unit.
+type Pod struct {
+	Meta   `json:"metadata"`
+	Status struct{ Conditions []Condition }
+}
+
+// Condition is one fact about a pod.
+type Condition struct{ Type, Status string }
+
+// Revision returns the revision of the StatefulSet that the pod was made from.
+func (p Pod) Revision() string { return p.Labels[RevisionLabel] }
+
+// Ready reports whether the pod's readiness probes pass.
+func (p Pod) Ready() bool { return slices.Contains(p.Status.Conditions, Condition{"Ready", "True"}) }
+
+func (c *Client) statefulSetPath(name string) string {
+	return c.Path("apis/apps/v1", "statefulsets", name)
+}
+
+// StatefulSet returns an application's StatefulSet.
+func (c *Client) StatefulSet(ctx context.Context, app string) (StatefulSet, error) {
+	var set StatefulSet
+	err := c.Do(ctx, http.MethodGet, c.statefulSetPath(app), nil, &set)
+	return set, err
+}
+
+// SetPartition changes the partition, or returns [ErrConflict] if the StatefulSet
+// has changed since it was read. A change of its status counts, so read it again
+// and repeat.
+func (c *Client) SetPartition(ctx context.Context, set StatefulSet, partition int) error {
+	patch := fields{
+		"metadata": fields{"resourceVersion": set.Version},
+		"spec":     fields{"updateStrategy": fields{"rollingUpdate": fields{"partition": partition}}},
+	}
+	return c.Do(ctx, http.MethodPatch, c.statefulSetPath(set.Name), patch, nil)
+}
+
+// Pods lists an application's pods, which Juju allows without trust.
+func (c *Client) Pods(ctx context.Context, app string) ([]Pod, error) {
+	return List[Pod](ctx, c, c.Path("api/v1", "pods", "")+"?labelSelector="+url.QueryEscape("app.kubernetes.io/name="+app))
+}
