@@ -63,10 +63,10 @@ func (c *Charm) Report(label string, err error) {
 	status := juju.Active("")
 	var tool *juju.ToolError
 	switch {
-	case err == nil, errors.As(err, &status):
 	case errors.As(err, &tool):
 		c.status.failure = errors.Join(c.status.failure, err)
 		return
+	case err == nil, errors.As(err, &status):
 	default:
 		c.Juju.Logf(juju.Warning, "%s: %v", label, err)
 		status = juju.Waiting("will try again: %v", err)

@@ -2,8 +2,11 @@ package charm
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
+
+	"opensearch-charm/juju"
 )
 
 // AddContext offers values to templates under a name.
@@ -33,11 +36,16 @@ func (c *Charm) AddConfigContext(name string) {
 func (c *Charm) Render(template string) ([]byte, error) {
 	data := map[string]any{}
 	for endpoint, handler := range c.relations {
-		// Why a relation is not ready is the relations step's to report.
-		if ready, err := handler.Ready(); !ready || err != nil {
+		// Why a relation is not ready is the relations step's to report. One that
+		// cannot be read is no reason to render a file without it.
+		ready, err := handler.Ready()
+		if err == nil && !ready || errors.As(err, new(juju.Status)) {
 			continue
 		}
-		values, err := handler.Context()
+		var values any
+		if err == nil {
+			values, err = handler.Context()
+		}
 		if err != nil {
 			return nil, fmt.Errorf("cannot read relation %q: %w", endpoint, err)
 		}

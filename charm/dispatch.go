@@ -48,7 +48,7 @@ func (c *Charm) Dispatch(ctx context.Context) error {
 	case juju.Action:
 		return c.runAction(ctx, event.Name)
 	case juju.SecretRemove:
-		return c.removeRevision(ctx, event)
+		return c.removeRevision(event)
 	case juju.SecretChanged, juju.SecretRotate, juju.SecretExpired:
 		return c.routeSecret(ctx, event)
 	default:
@@ -82,17 +82,19 @@ func (c *Charm) routeSecret(ctx context.Context, event juju.Event) error {
 	return c.Configure(ctx)
 }
 
-// removeRevision keeps the revisions of the charm's secrets from piling up.
-func (c *Charm) removeRevision(ctx context.Context, event juju.Event) error {
+// removeRevision keeps the revisions of the charm's secrets from piling up. It
+// runs no pass: Juju hides a secret from the rest of the hook that removes one of
+// its revisions, so a pass would make the secret again and fail the commit.
+func (c *Charm) removeRevision(event juju.Event) error {
 	// Removing from a secret that is gone would fail the hook at its commit.
 	_, err := c.Juju.Secret(event.Secret)
 	if err == nil {
 		err = c.Juju.RemoveSecretRevision(event.Secret, event.SecretRevision)
 	}
-	if err != nil && !errors.Is(err, juju.ErrNotFound) && !errors.Is(err, juju.ErrNotLeader) {
-		return err
+	if errors.Is(err, juju.ErrNotFound) || errors.Is(err, juju.ErrNotLeader) {
+		return nil
 	}
-	return c.Configure(ctx)
+	return err
 }
 
 func sorted[T any](byName map[string]T) []string {

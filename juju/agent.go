@@ -8,11 +8,16 @@ import (
 	"net"
 	"net/rpc"
 	"os/exec"
+	"slices"
 	"time"
 )
 
-// toolTimeout is generous because resource-get downloads the resource.
-const toolTimeout = 10 * time.Minute
+const (
+	// toolTimeout is generous because resource-get downloads the resource.
+	toolTimeout = 10 * time.Minute
+	// dialTimeout covers the connection and its first answer.
+	dialTimeout = 10 * time.Second
+)
 
 // Agent runs hook tools through the unit agent's socket, which spares a
 // process for each call. That protocol is Juju's own affair, so if the agent
@@ -21,6 +26,8 @@ type Agent struct {
 	contextID, dir string
 	conn           net.Conn
 	client         *rpc.Client
+	// leader is the answer that proved the protocol, until somebody asks for it.
+	leader *Output
 }
 
 // The fields of Juju's jujuc request, which gob matches by name.
@@ -39,18 +46,22 @@ func DialAgent(ctx context.Context, getenv func(string) string) *Agent {
 	if getenv("JUJU_AGENT_SOCKET_NETWORK") != "unix" {
 		return agent
 	}
-	dialer := net.Dialer{Timeout: 5 * time.Second}
-	conn, err := dialer.DialContext(ctx, "unix", getenv("JUJU_AGENT_SOCKET_ADDRESS"))
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", getenv("JUJU_AGENT_SOCKET_ADDRESS"))
 	if err != nil {
 		return agent
 	}
 	agent.conn, agent.client = conn, rpc.NewClient(conn)
 	// Try the protocol with a read, so that no write is ever sent both ways.
 	// Every hook asks this question, and the agent answers it from memory.
-	out, err := agent.call("is-leader", []string{"--format=json"}, nil)
+	deadline, _ := ctx.Deadline()
+	out, err := agent.call(deadline, "is-leader", []string{"--format=json"}, nil)
 	if answer := string(bytes.TrimSpace(out.Stdout)); err != nil || answer != "true" && answer != "false" {
 		agent.Close()
+		return agent
 	}
+	agent.leader = &out
 	return agent
 }
 
@@ -64,14 +75,18 @@ func (a *Agent) Close() {
 
 // Run implements Runner.
 func (a *Agent) Run(tool string, args []string, stdin []byte) (Output, error) {
+	if known := a.leader; known != nil && tool == "is-leader" && slices.Equal(args, []string{"--format=json"}) {
+		a.leader = nil
+		return *known, nil
+	}
 	if a.client != nil {
-		return a.call(tool, args, stdin)
+		return a.call(time.Now().Add(toolTimeout), tool, args, stdin)
 	}
 	return execute(tool, args, stdin)
 }
 
-func (a *Agent) call(tool string, args []string, stdin []byte) (Output, error) {
-	if err := a.conn.SetDeadline(time.Now().Add(toolTimeout)); err != nil {
+func (a *Agent) call(deadline time.Time, tool string, args []string, stdin []byte) (Output, error) {
+	if err := a.conn.SetDeadline(deadline); err != nil {
 		return Output{}, fmt.Errorf("cannot reach the unit agent: %w", err)
 	}
 	// The client reads all the time, so a deadline left in place would end it.

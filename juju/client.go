@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 )
 
 // Runner runs one hook tool. It returns an error only if the tool could not
@@ -24,6 +25,8 @@ type Client struct {
 	Hook
 	runner Runner
 	facts  map[string]fact
+	// secretSet says that this hook has given some secret new content.
+	secretSet bool
 }
 
 type fact struct {
@@ -51,8 +54,21 @@ func (c *Client) run(stdin []byte, tool string, args ...string) ([]byte, error) 
 // runWithInput passes values on standard input, where no other process sees
 // them and no size limit of an argument applies.
 func (c *Client) runWithInput(values map[string]string, tool string, args ...string) error {
+	if err := checkText(values, tool); err != nil {
+		return err
+	}
 	_, err := c.run(yamlMap(values), tool, append(args, "--file", "-")...)
 	return err
+}
+
+// checkText refuses bytes that Juju would take, but give back changed.
+func checkText(values map[string]string, tool string) error {
+	for key, value := range values {
+		if !utf8.ValidString(key) || !utf8.ValidString(value) {
+			return fmt.Errorf("cannot pass %q to %s: it is not UTF-8 text: encode it, as with base64", key, tool)
+		}
+	}
+	return nil
 }
 
 // yamlMap writes a flow map in ASCII. JSON would not do: Juju parses the input

@@ -33,6 +33,10 @@ func (e *ToolError) Unwrap() error {
 	if strings.Contains(e.Message, "cannot write relation settings") {
 		return ErrNotLeader
 	}
+	// A URI comes from another party, and one that is malformed names nothing.
+	if strings.HasPrefix(e.Message, "secret URI ") && strings.HasSuffix(e.Message, " not valid") {
+		return ErrNotFound
+	}
 	for _, cause := range []error{ErrNotLeader, ErrPermissionDenied, ErrNotFound} {
 		if strings.Contains(e.Message, cause.Error()) {
 			return cause

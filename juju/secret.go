@@ -1,6 +1,7 @@
 package juju
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -35,11 +36,25 @@ const (
 // Secret returns the latest content of a secret, and tracks that revision so
 // that Juju tells of the next one.
 func (c *Client) Secret(id SecretID) (map[string]string, error) {
+	if id == "" || id[0] == '-' {
+		// The tool would take it for a flag, or for no URI at all.
+		return nil, fmt.Errorf("cannot read secret %q: %w", id, ErrNotFound)
+	}
 	return read[map[string]string](c, "secret-get", string(id), "--refresh")
 }
 
 // OwnSecret is Secret for one that this unit or its application owns.
 func (c *Client) OwnSecret(label string) (map[string]string, error) {
+	// Juju shows content that is not committed yet only to a read by URI.
+	if c.secretSet {
+		id, err := c.OwnSecretID(label)
+		if err == nil {
+			return c.Secret(id)
+		}
+		if !errors.Is(err, ErrNotFound) {
+			return nil, err
+		}
+	}
 	return read[map[string]string](c, "secret-get", "--label", label, "--refresh")
 }
 
@@ -72,6 +87,7 @@ func (c *Client) SetSecret(id SecretID, content map[string]string) error {
 		return err
 	}
 	c.forgetSecret(id)
+	c.secretSet = true
 	_, err = c.runWithContent(content, "secret-set", string(id))
 	return err
 }
@@ -90,8 +106,14 @@ func (c *Client) RemoveSecret(id SecretID) error {
 	return err
 }
 
-// RemoveSecretRevision removes one revision that nobody tracks.
+// RemoveSecretRevision removes one revision that nobody tracks. Do nothing else
+// with that secret in the same hook: Juju may treat all of it as removed until
+// the commit, and drop the other changes to it.
 func (c *Client) RemoveSecretRevision(id SecretID, revision int) error {
+	if revision < 1 {
+		// Juju would remove the whole secret.
+		return fmt.Errorf("cannot remove revision %d of %s: revisions start at 1", revision, id)
+	}
 	_, err := c.run(nil, "secret-remove", string(id), "--revision", strconv.Itoa(revision))
 	return err
 }
@@ -109,6 +131,9 @@ func (c *Client) forgetSecret(id SecretID) {
 // runWithContent passes secret values in private files, since the secret tools
 // take no standard input and any process can read an argument list.
 func (c *Client) runWithContent(content map[string]string, tool string, args ...string) ([]byte, error) {
+	if err := checkText(content, tool); err != nil {
+		return nil, err
+	}
 	dir, err := os.MkdirTemp("", "secret-")
 	if err != nil {
 		return nil, fmt.Errorf("cannot pass content to %s: %w", tool, err)

@@ -3,6 +3,7 @@ package juju
 import (
 	"fmt"
 	"strings"
+	"unicode"
 )
 
 // State is the coarse part of a status.
@@ -53,7 +54,8 @@ const maxStatus = 500
 // SetStatus sets the unit's status at once, whatever becomes of the hook. Juju
 // derives the application's status from those of its units.
 func (c *Client) SetStatus(status Status) error {
-	oneLine := clip(strings.Join(strings.Fields(status.Message), " "), maxStatus)
+	words := strings.FieldsFunc(status.Message, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	oneLine := clip(strings.Join(words, " "), maxStatus)
 	_, err := c.run(nil, "status-set", string(status.State), "--", oneLine)
 	return err
 }
