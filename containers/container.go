@@ -22,6 +22,7 @@ type Container struct {
 	services *result[map[string]ServiceState]
 	contents map[string]result[[]byte]
 	folders  map[string]result[[]FileInfo]
+	checks   map[string]result[bool]
 }
 
 type result[T any] struct {
@@ -46,7 +47,10 @@ func NewContainer(pebble Pebble) *Container {
 
 // Forget drops every fact, for a hook that waits for the container to change.
 func (c *Container) Forget() {
-	*c = Container{pebble: c.pebble, contents: map[string]result[[]byte]{}, folders: map[string]result[[]FileInfo]{}}
+	*c = Container{
+		pebble:   c.pebble,
+		contents: map[string]result[[]byte]{}, folders: map[string]result[[]FileInfo]{}, checks: map[string]result[bool]{},
+	}
 }
 
 // Reachable reports whether Pebble answers.
@@ -195,9 +199,9 @@ func (c *Container) HasLayer(layer Layer) (bool, error) {
 	return err == nil && holds(plan.Services, layer.Services) && holds(plan.Checks, layer.Checks), err
 }
 
-func holds[T any](all, some map[string]T) bool {
+func holds[T interface{ planned() T }](all, some map[string]T) bool {
 	for name, entry := range some {
-		if !reflect.DeepEqual(all[name], entry) {
+		if held, ok := all[name]; !ok || !reflect.DeepEqual(held.planned(), entry.planned()) {
 			return false
 		}
 	}
@@ -209,7 +213,8 @@ func (c *Container) SetLayer(label string, layer Layer) error {
 	if has, err := c.HasLayer(layer); has || err != nil {
 		return err
 	}
-	c.plan, c.services = nil, nil
+	c.plan = nil
+	c.outdateServices()
 	return c.pebble.AddLayer(label, layer)
 }
 
@@ -224,7 +229,18 @@ func (c *Container) Service(name string) (ServiceState, error) {
 
 // CheckUp reports whether a check is in the plan and passes.
 func (c *Container) CheckUp(check string) (bool, error) {
-	return c.pebble.CheckUp(check)
+	known, ok := c.checks[check]
+	if !ok {
+		known.value, known.err = c.pebble.CheckUp(check)
+		c.checks[check] = known
+	}
+	return known.value, known.err
+}
+
+// outdateServices drops what is known of the services and their checks.
+func (c *Container) outdateServices() {
+	c.services = nil
+	clear(c.checks)
 }
 
 // Start starts a service unless it runs.
@@ -232,7 +248,7 @@ func (c *Container) Start(service string) error {
 	if state, err := c.Service(service); state == ServiceActive || err != nil {
 		return err
 	}
-	c.services = nil
+	c.outdateServices()
 	return c.pebble.Start(service)
 }
 
@@ -241,19 +257,19 @@ func (c *Container) Stop(service string) error {
 	if state, err := c.Service(service); state == ServiceInactive || state == ServiceError || err != nil {
 		return err
 	}
-	c.services = nil
+	c.outdateServices()
 	return c.pebble.Stop(service)
 }
 
 // Restart stops a service and starts it again.
 func (c *Container) Restart(service string) error {
-	c.services = nil
+	c.outdateServices()
 	return c.pebble.Restart(service)
 }
 
 // Replan starts the enabled services, and restarts those that run with a
 // definition other than the plan's.
 func (c *Container) Replan() error {
-	c.services = nil
+	c.outdateServices()
 	return c.pebble.Replan()
 }

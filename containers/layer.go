@@ -1,6 +1,9 @@
 package containers
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Layer is a part of Pebble's plan. Each entry replaces an earlier one of the
 // same name.
@@ -23,6 +26,14 @@ type Service struct {
 	BackoffLimit time.Duration     `yaml:"backoff-limit,omitempty"`
 }
 
+// planned returns the service as Pebble's plan gives it back.
+func (s Service) planned() Service {
+	if len(s.Environment) == 0 {
+		s.Environment = nil
+	}
+	return s
+}
+
 // Check is a probe that Pebble repeats.
 type Check struct {
 	// Level "ready" decides whether the pod gets traffic, and "alive" whether
@@ -31,6 +42,13 @@ type Check struct {
 	Period    time.Duration `yaml:"period,omitempty"`
 	Threshold int           `yaml:"threshold,omitempty"`
 	TCP       *TCPProbe     `yaml:"tcp,omitempty"`
+}
+
+// planned returns the check as Pebble's plan gives it back.
+func (c Check) planned() Check {
+	const defaultThreshold = 3
+	c.Threshold = cmp.Or(c.Threshold, defaultThreshold)
+	return c
 }
 
 // TCPProbe succeeds if the port accepts a connection.

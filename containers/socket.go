@@ -32,6 +32,7 @@ func Dial(socket string) (Pebble, error) {
 	p := &socketPebble{socket: socket, api: api}
 	transport := api.Requester().Transport()
 	transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) { return p.dial(ctx) }
+	transport.Dial = func(_, _ string) (net.Conn, error) { return p.dial(context.Background()) } //nolint:staticcheck // The client's websockets use it.
 	return p, nil
 }
 
@@ -227,6 +228,9 @@ func (p *socketPebble) change(begin func(*client.ServiceOptions) (string, error)
 }
 
 func (p *socketPebble) Exec(ctx context.Context, command Command) ([]byte, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, wrap(err, "run", command.Args[0])
+	}
 	var stdout, stderr bytes.Buffer
 	options := &client.ExecOptions{
 		Command: command.Args, Environment: command.Env, Timeout: stallTimeout - 5*time.Second,

@@ -106,7 +106,11 @@ func quoteProperty(value any) (string, error) {
 }
 
 func quoteShell(value any) (string, error) {
-	return "'" + strings.ReplaceAll(fmt.Sprint(value), "'", `'\''`) + "'", nil
+	text := fmt.Sprint(value)
+	if strings.ContainsRune(text, 0) {
+		return "", errors.New("value holds a NUL character, which a shell cannot quote")
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'", nil
 }
 
 // quoteLine serves formats that are lines of text, with no way to escape.

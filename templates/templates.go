@@ -3,6 +3,7 @@ package templates
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -67,8 +68,8 @@ func (s Set) find(file string) ([]byte, error) {
 	}
 	slices.SortFunc(folders, func(a, b string) int { return slices.Compare(numbers(b), numbers(a)) })
 	for _, folder := range folders {
-		if text, err := fs.ReadFile(s.FS, path.Join(folder, file)); err == nil {
-			return text, nil
+		if text, err := fs.ReadFile(s.FS, path.Join(folder, file)); !errors.Is(err, fs.ErrNotExist) {
+			return text, err
 		}
 	}
 	return fs.ReadFile(s.FS, path.Join(commonFolder, file))
