@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -98,7 +99,8 @@ func (c *Client) ReloadKeystore(ctx context.Context) error {
 	for _, result := range answer.Nodes {
 		if result.Exception != nil {
 			chain := result.Exception.Chain()
-			return &ReloadError{Reason: chain[len(chain)-1].Reason}
+			root := chain[len(chain)-1]
+			return &ReloadError{Reason: cmp.Or(root.Reason, root.Type)}
 		}
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"opensearch-charm/internal/node"
@@ -19,6 +20,7 @@ const (
 	pluginsDir    = node.Home + "/plugins"
 	unloadedDir   = node.Dir + "/unloaded"
 	installedFile = node.Dir + "/installed.json"
+	movingName    = ".moving"
 )
 
 // installed records the plugins that the launcher added to the image's.
@@ -37,6 +39,9 @@ type installation struct {
 // the node starts, so jars never move under a running JVM, and a rollback of the
 // inputs is a rollback of the folder.
 func arrangePlugins(ctx context.Context, image node.Image, inputs node.Inputs, out io.Writer) error {
+	if err := sweep(pluginsDir); err != nil {
+		return fmt.Errorf("cannot clean the plugins folder: %w", err)
+	}
 	for name, plugin := range image.Plugins {
 		if filepath.Dir(plugin.Dir) != pluginsDir {
 			continue
@@ -45,7 +50,7 @@ func arrangePlugins(ctx context.Context, image node.Image, inputs node.Inputs, o
 		if slices.Contains(inputs.Unload, name) {
 			from, to = to, from
 		}
-		if err := move(from, to); err != nil {
+		if err := move(from, to, unloadedDir, os.Rename); err != nil {
 			return fmt.Errorf("cannot move plugin %s: %w", name, err)
 		}
 	}
@@ -123,37 +128,58 @@ func uninstall(name string, known installation) error {
 	return nil
 }
 
-// move renames a folder if it is there. A folder of the image itself cannot be
-// renamed on an overlay, so it is copied, and is whole at its target before any
-// of it is removed.
-func move(from, to string) error {
+// sweep removes what an interrupted move or installation left, since OpenSearch
+// takes every folder there for a plugin.
+func sweep(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if entry.Name() == movingName || strings.HasPrefix(entry.Name(), ".installing-") {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
+		}
+	}
+	return err
+}
+
+// move renames a folder, if it is there, to or from the folder unloaded. A folder
+// of the image itself cannot be renamed on an overlay, so it is copied. Wherever
+// that is cut short, a plugin's folder in unloaded is whole.
+func move(from, to, unloaded string, rename func(from, to string) error) error {
 	if _, err := os.Stat(from); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if err := os.MkdirAll(unloadedDir, 0o755); err != nil {
+	if err := os.MkdirAll(unloaded, 0o755); err != nil {
 		return err
 	}
+	unloading := filepath.Dir(to) == unloaded
 	if _, err := os.Stat(to); err == nil {
-		// Both exist only after a copy was cut short, when the unloaded one is whole.
-		if filepath.Dir(to) == unloadedDir {
+		if unloading {
 			return os.RemoveAll(from)
 		}
 		if err := os.RemoveAll(to); err != nil {
 			return err
 		}
 	}
-	if err := os.Rename(from, to); !errors.Is(err, syscall.EXDEV) {
+	if err := rename(from, to); !errors.Is(err, syscall.EXDEV) {
 		return err
 	}
-	partial := filepath.Join(filepath.Dir(to), ".moving")
-	if err := os.RemoveAll(partial); err != nil {
+	partial, discarded := filepath.Join(filepath.Dir(to), movingName), filepath.Join(unloaded, movingName)
+	if err := errors.Join(os.RemoveAll(partial), os.RemoveAll(discarded)); err != nil {
 		return err
 	}
 	if err := os.CopyFS(partial, os.DirFS(from)); err != nil {
 		return err
 	}
-	if err := os.Rename(partial, to); err != nil {
+	if err := rename(partial, to); err != nil {
 		return err
 	}
-	return os.RemoveAll(from)
+	if unloading {
+		return os.RemoveAll(from)
+	}
+	if err := rename(from, discarded); err != nil {
+		return err
+	}
+	return os.RemoveAll(discarded)
 }

@@ -37,14 +37,18 @@ const maxReason = 2000
 func explain(output string, exit error) string {
 	var (
 		// The class names of a line such as "Caused by: a.B: c.D: message".
-		exception = regexp.MustCompile(`^(?:(?:Caused by|Likely root cause|Suppressed): |Exception in thread "[^"]*" )?(?:[\w.$]+(?:Exception|Error): )+(.+)`)
+		// OpenSearch's own exceptions also print as "B[message]; nested: D[cause];".
+		exception = regexp.MustCompile(`^(?:(?:Caused by|Likely root cause|Suppressed): |Exception in thread "[^"]*" )?` +
+			`(?:(?:[\w.$]+(?:Exception|Error): )*\w+Exception\[(.+?)\](?:; nested: .*|;)?|(?:[\w.$]+(?:Exception|Error): )+(.+))$`)
 		// How OpenSearch's tools, its bootstrap checks and the JVM complain.
-		complaint = regexp.MustCompile(`^(?:ERROR: (.+)|\[\d+\]: (.+)|((?:Error|Invalid|Unrecognized|Could not|Too small) .+))`)
+		complaint = regexp.MustCompile(`^(?:ERROR: (.+)|\[\d+\]: (.+)|((?:Error|Invalid|Unrecognized|Improperly|Initial heap|Could not|Too small|There is insufficient) .+))`)
+		fatal     = regexp.MustCompile(`(?:uncaught exception in thread \[main\]|fatal error in thread \[|ERROR: \[\d+\] bootstrap checks failed)`)
 		advice    = regexp.MustCompile(` please check that any required plugins are installed.*`)
 	)
-	// Errors from before the fatal one are beside the point.
-	if fatal := strings.LastIndex(output, "uncaught exception in thread [main]"); fatal >= 0 {
-		output = output[fatal:]
+	// Errors from before the fatal one are beside the point. That one is told
+	// twice, and only the log's telling has the errors that it suppressed.
+	if at := fatal.FindStringIndex(output); at != nil {
+		output = output[at[0]:]
 	}
 	var reasons []string
 	last := ""

@@ -1,9 +1,11 @@
 package node
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"path"
 	"regexp"
 	"slices"
@@ -156,8 +158,8 @@ func (l *inspector) javaHome() string {
 			launchers = append(launchers, "/usr/lib/jvm/"+info.Name+"/bin/java")
 		}
 	}
-	slices.Sort(launchers)
-	slices.Reverse(launchers)
+	release := func(launcher string) int64 { return number(strings.Split(launcher, "-")[1]) }
+	slices.SortFunc(launchers, func(a, b string) int { return cmp.Or(cmp.Compare(release(b), release(a)), cmp.Compare(b, a)) })
 	return strings.TrimSuffix(l.first(launchers...), "/bin/java")
 }
 
@@ -169,7 +171,9 @@ func (l *inspector) plugins(dir string, into map[string]Plugin) {
 		plugin := Plugin{Dir: path.Join(dir, info.Name)}
 		descriptor := l.read(plugin.Dir + "/plugin-descriptor.properties")
 		for extended := range strings.SplitSeq(field(descriptor, "extended.plugins", "="), ",") {
-			if extended = strings.TrimSpace(extended); extended != "" {
+			// A plugin boots without one that it names as "name;optional=true".
+			extended, flag, _ := strings.Cut(strings.TrimSpace(extended), ";")
+			if extended != "" && flag != "optional=true" {
 				plugin.Extends = append(plugin.Extends, extended)
 			}
 		}
@@ -213,8 +217,9 @@ func number(text string) int64 {
 func findHost(hosts, usual string) (address, host string) {
 	pod, _, _ := strings.Cut(usual, ".")
 	for line := range strings.Lines(hosts) {
+		line, _, _ = strings.Cut(line, "#")
 		words := strings.Fields(line)
-		if len(words) >= 3 && strings.HasPrefix(words[1], pod+".") && slices.Contains(words[2:], pod) {
+		if len(words) >= 3 && net.ParseIP(words[0]) != nil && strings.HasPrefix(words[1], pod+".") && slices.Contains(words[2:], pod) {
 			return words[0], words[1]
 		}
 	}
