@@ -121,3 +121,91 @@ func (r rig) assertStarts(counts ...int) {
 func (r rig) effects(text string) []string {
 	return slices.DeleteFunc(slices.Clone(r.Effects), func(effect string) bool { return !strings.Contains(effect, text) })
 }
+
+// restarted lists the units whose node the charm has restarted, in order.
+func (r rig) restarted() []string {
+	var units []string
+	for _, effect := range r.effects("pebble restart opensearch") {
+		units = append(units, strings.Fields(effect)[0])
+	}
+	return units
+}
+
+// until runs until a hook has had an effect that contains a text.
+func (r rig) until(text string) {
+	r.t.Helper()
+	before := len(r.effects(text))
+	r.Until(text, func() bool { return len(r.effects(text)) > before })
+}
+
+// failing makes every call that contains a text fail, until Inject is cleared.
+func (r rig) failing(text string) {
+	r.Inject = func(call sim.Call) sim.Fault {
+		if strings.Contains(call.What, text) {
+			return sim.Fail
+		}
+		return sim.None
+	}
+}
+
+// action runs an action that must succeed.
+func (r rig) action(u *sim.Unit, name string, params map[string]any) map[string]any {
+	r.t.Helper()
+	task := r.Action(u, name, params)
+	require.Equal(r.t, model.TaskCompleted, task.Status, task.Message)
+	return task.Results
+}
+
+// addSecret makes a granted user secret for the secure_settings option.
+func (r rig) addSecret(settings string) (uri string) {
+	r.t.Helper()
+	uri, err := r.Model.AddSecret("keys", map[string]string{"settings": settings})
+	r.Must(err)
+	r.Must(r.Model.GrantSecret(uri, sim.App))
+	return uri
+}
+
+func (r rig) updateSecret(settings string) {
+	r.t.Helper()
+	r.Must(r.Model.UpdateSecret("keys", map[string]string{"settings": settings}))
+	r.settle()
+}
+
+// assertSecret checks the keystore entry that every node has loaded.
+func (r rig) assertSecret(key, value string) {
+	r.t.Helper()
+	for _, u := range r.Units() {
+		require.NotNil(r.t, u.Node, u.Name)
+		assert.Equal(r.t, value, string(u.Node.Keystore[key]), "%s on %s", key, u.Name)
+	}
+}
+
+// put writes a file of the node's config folder, as somebody other than the charm.
+func (r rig) put(u *sim.Unit, name string, content []byte) {
+	r.t.Helper()
+	r.Must(u.Pebble.Files.Write(u.Machine.ConfigDir+"/"+name, content, u.Machine.User, 0o600))
+}
+
+// log returns all that the units have logged.
+func (r rig) log() string {
+	var lines []string
+	for _, entry := range r.Model.Log(0) {
+		lines = append(lines, entry.Message)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Keys of the fake's catalog.
+const (
+	dynamicKey = "search.max_buckets"
+	staticKey  = "thread_pool.write.queue_size"
+	// undefaultedKey is dynamic, and no API shows its default.
+	undefaultedKey = "logger.org.opensearch.http"
+	knnKey         = "knn.plugin.enabled"
+	accessKey      = "s3.client.site.access_key"
+	secretKey      = "s3.client.site.secret_key"
+)
+
+func s3Keys(secret string) string {
+	return accessKey + ": someone\n" + secretKey + ": " + secret + "\n"
+}

@@ -1,0 +1,145 @@
+package opensearch
+
+import (
+	"crypto/x509"
+	"maps"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"opensearch-charm/internal/model"
+	"opensearch-charm/internal/sim"
+)
+
+const day = 24 * time.Hour
+
+func (r rig) password() string {
+	r.t.Helper()
+	return r.action(r.Leader(), "get-password", nil)["password"].(string)
+}
+
+func (r rig) assertCertificatesValid() {
+	r.t.Helper()
+	roots := x509.NewCertPool()
+	require.True(r.t, roots.AppendCertsFromPEM([]byte(r.action(r.Leader(), "get-password", nil)["ca-chain"].(string))))
+	for _, u := range r.Units() {
+		for _, layer := range []string{"http", "transport"} {
+			_, err := u.Node.Certificate(layer).Verify(x509.VerifyOptions{Roots: roots, DNSName: u.Node.Host, CurrentTime: r.Now()})
+			assert.NoError(r.t, err, "%s of %s", layer, u.Name)
+		}
+	}
+}
+
+func TestPasswords(t *testing.T) {
+	r := deployed(t, "3.5", 3)
+	generated := r.password()
+	r.Canary(generated)
+	r.Canary("canary-password")
+	assert.Equal(t, []string{"admin"}, slices.Collect(maps.Keys(r.Cluster().Users)))
+	assert.True(t, r.Cluster().Login("admin", generated))
+	assert.Equal(t, generated, r.action(r.Unit(2), "get-password", nil)["password"])
+	r.assertCertificatesValid()
+
+	assert.Contains(t, r.Action(r.Unit(1), "set-password", nil).Message, "opensearch/leader")
+	assert.Contains(t, r.Action(r.Leader(), "set-password", map[string]any{"password": "short"}).Message, "8 to 72")
+	r.action(r.Leader(), "set-password", map[string]any{"password": "canary-password"})
+	r.settle()
+	assert.True(t, r.Cluster().Login("admin", "canary-password"))
+	assert.Equal(t, "canary-password", r.action(r.Unit(1), "get-password", nil)["password"])
+
+	r.action(r.Leader(), "set-password", nil)
+	r.settle()
+	assert.True(t, r.Cluster().Login("admin", r.password()))
+	assert.NotEqual(t, "canary-password", r.password())
+	secret, err := r.Model.Secret(adminLabel)
+	require.NoError(t, err)
+	assert.Equal(t, []int{3}, secret.Revisions, "old revisions are removed")
+	r.assertStarts(1, 1, 1)
+}
+
+func TestGeneratedSecretIsCommittedBeforeItIsUsed(t *testing.T) {
+	// failCommitOf fails the commit of the first hook that calls a tool.
+	failCommitOf := func(r rig, tool string) *bool {
+		called, failed := false, false
+		r.Inject = func(call sim.Call) sim.Fault {
+			if called = called || call.What == tool; called && !failed && call.What == "commit" {
+				failed = true
+				return sim.Fail
+			}
+			return sim.None
+		}
+		return &failed
+	}
+	r := newRig(t)
+	failed := failCommitOf(r, "secret-add")
+	r.Deploy("3.5", model.DeployOptions{Units: 3})
+	r.Until("the commit fails", func() bool { return *failed })
+	assert.Empty(t, r.effects(".crt"))
+	r.Elect(r.Unit(1))
+	r.settle()
+	r.requireActive()
+	r.assertStarts(1, 1, 1)
+	before := r.password()
+
+	failCommitOf(r, "secret-set")
+	assert.Equal(t, model.TaskFailed, r.Action(r.Leader(), "set-password", nil).Status)
+	r.settle()
+	assert.Equal(t, before, r.password())
+	assert.True(t, r.Cluster().Login("admin", before))
+}
+
+func TestCertificatesAreRenewedWithNoRestart(t *testing.T) {
+	r := deployed(t, "3.5", 3)
+	r.Jump(200 * day)
+	r.settle()
+	assert.Empty(t, r.Effects)
+	r.Jump(50 * day)
+	r.settle()
+	assert.Len(t, r.effects("reloadcerts"), 6)
+	r.Jump(200 * day)
+	r.assertCertificatesValid()
+
+	r.configure("certificate_lifetime", "12h")
+	assert.WithinDuration(t, r.Now().Add(12*time.Hour), r.Unit(2).Node.Certificate("http").NotAfter, 5*time.Minute)
+	r.requireActive()
+	r.assertStarts(1, 1, 1)
+}
+
+func TestExpiredCertificatesAreReplacedUnaided(t *testing.T) {
+	t.Run("while running", func(t *testing.T) {
+		r := deployed(t, "3.5", 3)
+		r.Jump(400 * day)
+		r.settle()
+		r.requireActive()
+		r.assertCertificatesValid()
+		r.assertStarts(1, 1, 1)
+	})
+	t.Run("while stopped", func(t *testing.T) {
+		r := deployed(t, "3.5", 3)
+		r.whileDown(func() { r.Jump(400 * day) })
+		r.requireActive()
+		r.assertCertificatesValid()
+		r.assertStarts(2, 2, 2)
+	})
+}
+
+func TestRefusedCertificateReloadCostsOneRoll(t *testing.T) {
+	for name, age := range map[string]time.Duration{"due": 250 * day, "expired": 400 * day} {
+		t.Run(name, func(t *testing.T) {
+			r := deployed(t, "3.5", 3)
+			r.AnyRestart = true
+			for _, u := range r.Units() {
+				u.Node.RefusesCertificates = true
+			}
+			r.Jump(age)
+			r.settle()
+			r.requireActive()
+			r.assertStarts(2, 2, 2)
+			r.Jump(200 * day)
+			r.assertCertificatesValid()
+		})
+	}
+}

@@ -1,0 +1,56 @@
+package opensearch
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"opensearch-charm/internal/sim"
+)
+
+func TestSuspendedNodeStaysStoppedAndGetsTheChanges(t *testing.T) {
+	r := withData(t)
+	u := r.Leader()
+	r.configure("suspend", "0")
+	assert.Regexp(t, "^blocked: .*suspended", u.Status())
+	assert.Contains(t, r.Unit(1).Status(), "opensearch-0 is suspended")
+	assert.Empty(t, r.effects(" api "), "it is not drained")
+	for _, event := range []func(*sim.Unit){(*sim.Unit).KillContainer, (*sim.Unit).DeletePod, (*sim.Unit).LosePod} {
+		event(u)
+		r.settle()
+	}
+	r.assertStarts(1, 1, 1)
+
+	r.configure("settings", dynamicKey+": 7\n"+staticKey+": 5")
+	assert.Equal(t, "7", r.Unit(1).Node.Effective(dynamicKey), "a suspended leader still leads")
+	assert.Contains(t, u.File("opensearch.yml"), staticKey)
+	assert.Regexp(t, "^waiting: .*opensearch-0 is suspended", r.Unit(1).Status())
+	r.assertStarts(1, 1, 1)
+
+	r.configure("suspend", "")
+	r.assertRolled()
+	r.assertStarts(2, 2, 2)
+}
+
+func TestSuspendNeedsNoQuorumAndAMistakeResumesNothing(t *testing.T) {
+	r := deployed(t, "3.5", 3)
+	r.configure("suspend", "opensearch/0, opensearch-1")
+	r.configure("suspend", "0,1,2")
+	assert.Empty(t, r.Search.Nodes())
+	r.configure("suspend", "O,1,2")
+	r.assertStatus(`^blocked: .*"O" names no unit`)
+	r.Unit(0).DeletePod()
+	r.settle()
+	assert.Empty(t, r.Search.Nodes())
+	r.configure("suspend", "")
+	r.requireActive()
+}
+
+func TestDrainWaitsForASuspendedNode(t *testing.T) {
+	r := withData(t)
+	r.configure("suspend", "1")
+	r.Scale(2)
+	r.Until("the drain waits", func() bool { return r.Unit(2).Status() == "maintenance: (scaling) leaving: opensearch-1 is suspended" })
+	r.configure("suspend", "")
+	r.requireActive()
+}
