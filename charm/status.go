@@ -42,18 +42,22 @@ func (c *Charm) Components() []Component {
 }
 
 // Status returns the status that the pass would set now. Blocked beats waiting,
-// then maintenance, then a note; among equals the first one reported wins.
+// then maintenance; among equals the first one reported wins. An active unit
+// shows all its notes, since no later status would bring out a hidden one.
 func (c *Charm) Status() juju.Status {
-	winner := Component{Status: juju.Active("")}
+	winner := juju.Active("")
 	for _, component := range c.status.components {
-		if urgency(component.Status) > urgency(winner.Status) {
-			winner = component
+		status := component.Status
+		if status.Message != "" {
+			status.Message = fmt.Sprintf("(%s) %s", component.Label, status.Message)
+		}
+		if urgency(status) > urgency(winner) {
+			winner = status
+		} else if winner.State == juju.StateActive && status.Message != "" {
+			winner.Message += "; " + status.Message
 		}
 	}
-	if winner.Status.Message != "" {
-		winner.Status.Message = fmt.Sprintf("(%s) %s", winner.Label, winner.Status.Message)
-	}
-	return winner.Status
+	return winner
 }
 
 func urgency(status juju.Status) int {

@@ -34,6 +34,30 @@ func (o *operator) wake() {
 	}
 }
 
+// armForAction sets the alarm at once, since an action has no pass to end with,
+// and may be killed with work left for the leader to finish.
+func (o *operator) armForAction(at time.Time) {
+	orders, err := readRecord[node.Watch](o.container, node.WatchFile)
+	if err == nil {
+		if orders.Relay = true; orders.At.IsZero() || at.Before(orders.At) {
+			orders.At = at.UTC()
+		}
+		err = writeRecord(o.container, node.WatchFile, orders)
+	}
+	if err != nil {
+		o.Juju.Logf(juju.Warning, "cannot set the alarm: %v", err)
+	}
+}
+
+// relayAlarm wakes the leader for an action that ran on this unit.
+func (o *operator) relayAlarm(context.Context) error {
+	orders, err := readRecord[node.Watch](o.container, node.WatchFile)
+	if orders.Relay && !o.leader {
+		o.own.Nudges++
+	}
+	return err
+}
+
 // setAlarm ends every pass. It keeps the watcher running beside the node, and
 // tells it when the next pass is due even if it sees no change.
 func (o *operator) setAlarm(ctx context.Context) error {

@@ -128,6 +128,7 @@ func (o *operator) steps() []charm.Step {
 		{Name: "version", Run: o.onLeader(o.announceDefaultVersion)},
 		{Name: "container", Run: halting(o.observeImage)},
 		{Name: "suspend", Run: o.suspend},
+		{Name: "watcher", Run: o.relayAlarm},
 		{Name: memberEndpoint, Run: halting(o.observeFleet)},
 		{Name: memberEndpoint, Run: halting(o.awaitMain)},
 		{Name: "security", Run: halting(o.establishAuthority)},

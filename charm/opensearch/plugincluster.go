@@ -63,7 +63,11 @@ func (c pluginCluster) change(edit func(*peer.Plugin)) error {
 	return nil
 }
 
-func (c pluginCluster) WakeAt(at time.Time) { c.o.wakeBy(at) }
+func (c pluginCluster) WakeAt(at time.Time) {
+	if c.o.wakeBy(at); c.o.Juju.Event.Kind == juju.Action {
+		c.o.armForAction(at)
+	}
+}
 
 func (c pluginCluster) Now() time.Time { return c.o.now() }
 

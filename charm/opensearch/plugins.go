@@ -196,6 +196,8 @@ func (o *operator) runPluginAction(ctx context.Context, name string,
 		return nil, errors.Join(errors.New("the cluster is not up: see juju status, and try again when it is"), err)
 	}
 	results, err := action(ctx, source.Input, pluginCluster{o, name})
+	// The action may have changed what the leader should do or show.
+	o.armForAction(o.now())
 	o.wake()
 	return results, errors.Join(err, o.savePeers(ctx))
 }

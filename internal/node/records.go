@@ -124,6 +124,8 @@ type Watch struct {
 	// Every is set while the charm waits for something.
 	Every time.Duration `json:"every,omitempty"`
 	At    time.Time     `json:"at,omitzero"`
+	// Relay says that an action set At, and that the next pass must wake the leader.
+	Relay bool `json:"relay,omitempty"`
 }
 
 // FormatVersion implements stored.Format.

@@ -135,6 +135,9 @@ type Unit struct {
 	HasSigningKeys bool            `json:"signing-keys,omitempty"`
 	Rejected       *node.Rejection `json:"rejected,omitempty"`
 
+	// Nudges grows to give the leader a pass, after an action on this unit.
+	Nudges int `json:"nudges,omitempty"`
+
 	Revision string `json:"revision,omitempty"`
 	// Requests counts the turns that the unit has asked for. While it waits for
 	// the last one or holds it, Restarting is the run that is to end.

@@ -93,7 +93,9 @@ func Run(t *testing.T, p Params) {
 	testscript.RunT(serial{t}, testscript.Params{
 		Dir:   cmp.Or(p.Dir, "testdata"),
 		Setup: h.setup,
-		Cmds:  h.commands(),
+		// A cluster takes long to start, so one run may as well show every failure.
+		ContinueOnError: os.Getenv("E2E_KEEP_GOING") != "",
+		Cmds:            h.commands(),
 		Condition: func(name string) (bool, error) {
 			if name != "local" {
 				return false, fmt.Errorf("unknown condition %q", name)
