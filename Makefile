@@ -6,7 +6,7 @@ host_arch = $(shell go env GOHOSTARCH)
 tools = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/juju-local/bin
 integration_packages = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build.* integration' .)))
 
-.PHONY: demo test unit integration lint build pack workloads clean go
+.PHONY: demo test unit integration lint build pack workloads docs clean go
 .NOTPARALLEL:
 
 demo: ARCHS = $(host_arch)
@@ -37,6 +37,9 @@ pack: go
 
 workloads: go
 	go run ./internal/tools/workloads $(WORKLOADS)
+
+docs: go
+	go run ./internal/tools/reference
 
 clean:
 	rm -rf bin dist
