@@ -123,6 +123,17 @@ func matchKey(pattern, key string) bool {
 	})
 }
 
+// ArchiveFor returns the archive that a known manifest gives of an OpenSearch
+// plugin for a version of OpenSearch, or nil.
+func (m *Manager) ArchiveFor(plugin, version string) *Archive {
+	for _, name := range m.known.names() {
+		if a := archiveFor(m.known[name].archives, version); a != nil && a.name == plugin {
+			return a
+		}
+	}
+	return nil
+}
+
 // Archive returns the archive that a known manifest gives with a digest, or nil.
 func (m *Manager) Archive(sha256 string) *Archive {
 	for _, name := range m.known.names() {

@@ -28,6 +28,10 @@ type Image struct {
 	// Plugins holds the plugins and modules by name.
 	Plugins map[string]Plugin `json:"plugins"`
 
+	// Build is a digest of the charm that came with the container, and of the
+	// image's plugins.
+	Build string `json:"build,omitempty"`
+
 	// Memory is the container's limit in bytes, or the machine's memory.
 	Memory      int64 `json:"memory"`
 	MaxMapCount int64 `json:"max-map-count"`

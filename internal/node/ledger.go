@@ -13,6 +13,9 @@ import (
 // the node has and has not booted with.
 type Ledger struct {
 	Cluster Membership `json:"cluster"`
+	// Highest is the highest version of OpenSearch that has had the data. It is
+	// written before that version starts.
+	Highest string `json:"highest,omitempty"`
 	// Left says that the node left its cluster in a scale-down, so that the
 	// volume may hold indices which the cluster has deleted since.
 	Left bool `json:"left,omitempty"`
@@ -39,6 +42,8 @@ type Membership struct {
 	UUID       string `json:"uuid,omitempty"`
 	// Former is the UUID from before opensearch-node made a new cluster of it.
 	Former string `json:"former,omitempty"`
+	// Version is the one that may start on the volume with no further check.
+	Version string `json:"version,omitempty"`
 }
 
 // Rejection is a set of inputs that a node did not boot with.
@@ -131,6 +136,11 @@ func (l *Ledger) Blame(failure Failure, baseline Inputs, verdicts setting.Verdic
 	case withhold(func(key string, entry *Entry) bool { return entry != nil && named(key) }):
 	case len(UnknownSecrets(failure.Reason)) > 0:
 		// Somebody else's entries, which the keystore step removes.
+	case withhold(func(key string, _ *Entry) bool {
+		// The node has booted with it before, so this version has dropped it.
+		_, old := good.Settings[key]
+		return old && strings.Contains(accused, "unknown setting ["+key+"]") && good.samePlugins(boot.Inputs)
+	}):
 	case !l.onFallback(boot, verdicts) && !boot.Inputs.SameStatic(good, verdicts):
 		l.Rejected = &Rejection{Inputs: boot.Inputs, Fallback: good, Epoch: boot.Epoch, Reason: failure.Reason}
 	case withhold(func(key string, _ *Entry) bool { return named(key) }):

@@ -32,6 +32,7 @@ type App struct {
 	Staying []juju.Unit        `json:"staying,omitempty"`
 	Leaving []juju.Unit        `json:"leaving,omitempty"`
 	Units   map[juju.Unit]Unit `json:"units,omitempty"`
+	Upgrade cluster.Upgrade    `json:"upgrade,omitzero"`
 	// Detached says that it is no longer related to the main, though some of
 	// its nodes are still in the cluster.
 	Detached bool `json:"detached,omitempty"`
@@ -49,7 +50,7 @@ func (a App) Brief() App {
 }
 
 func (u Unit) brief() Unit {
-	return Unit{Volume: u.Volume, Suspended: u.Suspended, Up: u.Up, Authority: u.Authority, NextAuthority: u.NextAuthority}
+	return Unit{Release: u.Release, Volume: u.Volume, Suspended: u.Suspended, Up: u.Up, Authority: u.Authority, NextAuthority: u.NextAuthority}
 }
 
 // Application is what a member's leader writes on each peer-cluster relation.
@@ -95,6 +96,7 @@ type Orders struct {
 
 	Cluster    Cluster          `json:"cluster,omitzero"`
 	Accepted   cluster.Accepted `json:"accepted,omitzero"`
+	Judged     cluster.Judged   `json:"judged,omitzero"`
 	Rejected   *node.Rejection  `json:"rejected,omitempty"`
 	Restarts   int              `json:"restarts,omitempty"`
 	Retries    int              `json:"retries,omitempty"`

@@ -21,6 +21,11 @@ type Shared struct {
 	// Version is that of OpenSearch, as juju status shows it.
 	Version string `json:"version,omitempty"`
 
+	// Upgrade is the refresh of this application, and Judged the version for
+	// which the main has accepted the settings.
+	Upgrade cluster.Upgrade `json:"upgrade,omitzero"`
+	Judged  cluster.Judged  `json:"judged,omitzero"`
+
 	// The last good values of the options.
 	Accepted            cluster.Accepted `json:"accepted"`
 	Heap                node.Heap        `json:"heap"`
@@ -39,6 +44,8 @@ type Shared struct {
 	Revision string `json:"revision,omitempty"`
 	Turn     *Turn  `json:"turn,omitempty"`
 
+	// ClaimsOwned says that the volume claims may be set to go with the application.
+	ClaimsOwned bool `json:"claims-owned,omitempty"`
 	// AdminReady says that the admin user exists.
 	AdminReady bool `json:"admin-ready,omitempty"`
 	// Clients holds the requests of client relations, by the name of their user.
@@ -112,8 +119,22 @@ type Plugin struct {
 	Restart string `json:"restart,omitempty"`
 }
 
+// Release is what a unit's pod holds.
+type Release struct {
+	// Version and Build are those of its node.Image.
+	Version string `json:"version,omitempty"`
+	Build   string `json:"build,omitempty"`
+	// Refused says that the unit will not start that image.
+	Refused bool `json:"refused,omitempty"`
+}
+
 // Unit is what each unit tells the others.
 type Unit struct {
+	Release Release `json:"release,omitzero"`
+	// Pod is the StatefulSet's revision of the pod that wrote this. It is kept
+	// up to date only during an upgrade.
+	Pod string `json:"pod,omitempty"`
+
 	// Volume is nil until the unit has looked at its volume.
 	Volume    *node.Membership `json:"volume,omitempty"`
 	Suspended bool             `json:"suspended,omitempty"`

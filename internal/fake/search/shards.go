@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	osnode "opensearch-charm/internal/node"
 )
 
 // allocationDelay is how long a replica waits for its node to come back.
@@ -103,6 +105,9 @@ func (c *Cluster) filter(index *Index, node *Node) string {
 func (c *Cluster) decide(index *Index, s *shard, primary bool, node *Node) string {
 	if mode := strings.ToLower(c.Manager.Effective(allocationKey)); mode == "none" || mode != "all" && !primary {
 		return "allocations are forbidden due to cluster setting [" + allocationKey + "=" + mode + "]"
+	}
+	if source := s.copies[0].node; source != nil && osnode.CompareVersions(node.Version, source.Version) < 0 {
+		return "cannot allocate to a node with version [" + node.Version + "] since this is older than the primary version [" + source.Version + "]"
 	}
 	if slices.ContainsFunc(s.copies, func(other *shardCopy) bool { return other.node == node || other.target == node }) {
 		return cmp.Or(c.filter(index, node), "a copy of this shard is already allocated to this node")
