@@ -34,6 +34,10 @@ func (o *operator) writeKeystore(ctx context.Context, claimed, wanted node.Secre
 	}
 
 	file := o.nodeFile(keystoreFile, nil)
+	// Decoding derives a key, which would take more time than all else in an idle hook.
+	if known := claimed.Keystore; known != "" && known == o.keystoreDigest() && maps.Equal(claimed.Entries, wanted.Entries) && o.process.failure.Run == "" {
+		return nil
+	}
 	current := keystore.Entries{}
 	data, err := o.container.Read(file.Path)
 	if err == nil {
@@ -64,6 +68,18 @@ func (o *operator) writeKeystore(ctx context.Context, claimed, wanted node.Secre
 		return fmt.Errorf("cannot make the keystore: %w", err)
 	}
 	return o.container.Write(file)
+}
+
+// keystoreDigest changes with the keystore's bytes, owner and mode. It is "" if
+// the file cannot be read.
+func (o *operator) keystoreDigest() string {
+	file := o.nodeFile(keystoreFile, nil).Path
+	data, readErr := o.container.Read(file)
+	info, statErr := o.container.Stat(file)
+	if readErr != nil || statErr != nil {
+		return ""
+	}
+	return o.authority.digest(string(data), fmt.Sprint(info.Owner, info.Mode))
 }
 
 // writeKeystoreByTool serves a format that we do not know. The tool cannot show

@@ -29,7 +29,7 @@ func (o *operator) writeSecrets(ctx context.Context) error {
 
 	// Claim new entries before they are written, so that a hook which dies in
 	// between leaves none behind that looks like somebody else's.
-	claimed := node.Secrets{Entries: map[string]node.Entry{}, TrustedCAs: written.TrustedCAs}
+	claimed := node.Secrets{Entries: map[string]node.Entry{}, TrustedCAs: written.TrustedCAs, Keystore: written.Keystore}
 	for key, entry := range wanted.Entries {
 		claimed.Entries[key] = node.Entry{Source: entry.Source}
 	}
@@ -46,6 +46,7 @@ func (o *operator) writeSecrets(ctx context.Context) error {
 	keystoreErr := o.writeKeystore(ctx, claimed, wanted, values)
 	if keystoreErr == nil {
 		o.staged.Secrets.Entries, claimed.Entries = wanted.Entries, wanted.Entries
+		claimed.Keystore = o.keystoreDigest()
 	}
 	trustErr := o.writeTrustStore(written, wanted)
 	if trustErr == nil {

@@ -35,6 +35,8 @@ type Secrets struct {
 	Entries map[string]Entry `json:"entries,omitempty"`
 	// TrustedCAs holds PEM certificates by the source that asked for them.
 	TrustedCAs map[string][]string `json:"trusted-cas,omitempty"`
+	// Keystore is a keyed digest of the file in which Entries were last found.
+	Keystore string `json:"keystore,omitempty"`
 }
 
 // FormatVersion implements stored.Format.
