@@ -43,7 +43,7 @@ func (o *operator) chooseInputs(context.Context) error {
 	o.staged.HeapMiB = inputs.Heap.Size(o.image.Memory)
 
 	for _, key := range slices.Sorted(maps.Keys(inputs.Settings)) {
-		if o.withheld(key, inputs.Settings[key].String()) {
+		if o.withheld(key, inputs.Settings[key].String(), "") {
 			delete(inputs.Settings, key)
 		}
 	}
@@ -51,10 +51,10 @@ func (o *operator) chooseInputs(context.Context) error {
 }
 
 // withheld reports whether a setting or keystore entry would stop the node from
-// booting, and tells the operator.
-func (o *operator) withheld(key, value string) bool {
+// booting, and tells the operator. See node.Withheld for among.
+func (o *operator) withheld(key, value, among string) bool {
 	known, ok := o.ledger.Withheld[key]
-	if !ok || known.Circumstances != node.Circumstances(value, o.staged.Epoch, o.staged.Inputs) {
+	if !ok || known.Among != among || known.Circumstances != node.Circumstances(value, o.staged.Epoch, o.staged.Inputs) {
 		return false
 	}
 	o.Report("boot", juju.Blocked("%s is left out, since the node did not start with it; correct or remove it: %s", key, known.Reason))

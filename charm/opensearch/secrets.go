@@ -12,6 +12,7 @@ import (
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/peer"
 	"opensearch-charm/internal/pki"
+	"opensearch-charm/internal/stored"
 	"opensearch-charm/internal/truststore"
 	"opensearch-charm/juju"
 )
@@ -60,12 +61,16 @@ func (o *operator) writeSecrets(ctx context.Context) error {
 func (o *operator) wantedSecrets(written node.Secrets) (node.Secrets, map[string][]byte) {
 	all := o.sourceSecrets(peer.Forwarded{Secrets: written}, o.fromMain)
 	wanted, values := all.Secrets, all.Values
-	for _, key := range slices.Sorted(maps.Keys(wanted.Entries)) {
-		if o.withheld(key, wanted.Entries[key].Digest) {
-			delete(wanted.Entries, key)
-			delete(values, key)
+	leaveOut := func(among string) {
+		for _, key := range slices.Sorted(maps.Keys(wanted.Entries)) {
+			if o.withheld(key, wanted.Entries[key].Digest, among) {
+				delete(wanted.Entries, key)
+				delete(values, key)
+			}
 		}
 	}
+	leaveOut("")
+	leaveOut(stored.Digest(wanted.Entries))
 	return wanted, values
 }
 

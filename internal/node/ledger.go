@@ -79,7 +79,10 @@ func (r *Rejection) For(heap Heap, roles Roles) *Rejection {
 type Withheld struct {
 	// Circumstances is a digest of the value and of what could make it valid.
 	Circumstances string `json:"circumstances"`
-	Reason        string `json:"reason"`
+	// Among is set for a keystore entry that was only suspected. It is a digest
+	// of all entries of that boot, since a change to another may be the cure.
+	Among  string `json:"among,omitempty"`
+	Reason string `json:"reason"`
 }
 
 // Circumstances returns the digest for a key with the given value, or digest of one.
@@ -108,6 +111,7 @@ func (l *Ledger) Blame(failure Failure, baseline Inputs, verdicts setting.Verdic
 	if l.Good != nil {
 		good = *l.Good
 	}
+	among := ""
 	withhold := func(suspect func(key string, entry *Entry) bool) bool {
 		found := map[string]string{}
 		for key, entry := range boot.Secrets.Entries {
@@ -124,7 +128,7 @@ func (l *Ledger) Blame(failure Failure, baseline Inputs, verdicts setting.Verdic
 			if l.Withheld == nil {
 				l.Withheld = map[string]Withheld{}
 			}
-			l.Withheld[key] = Withheld{Circumstances(value, boot.Epoch, boot.Inputs), failure.Reason}
+			l.Withheld[key] = Withheld{Circumstances(value, boot.Epoch, boot.Inputs), among, failure.Reason}
 		}
 		return len(found) > 0
 	}
@@ -145,6 +149,7 @@ func (l *Ledger) Blame(failure Failure, baseline Inputs, verdicts setting.Verdic
 		l.Rejected = &Rejection{Inputs: boot.Inputs, Fallback: good, Epoch: boot.Epoch, Reason: failure.Reason}
 	case withhold(func(key string, _ *Entry) bool { return named(key) }):
 	default:
+		among = stored.Digest(boot.Secrets.Entries)
 		withhold(func(key string, entry *Entry) bool { return entry != nil && l.GoodSecrets[key] != entry.Digest })
 	}
 }
