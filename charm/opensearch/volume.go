@@ -102,6 +102,11 @@ func (o *operator) checkVolume(context.Context) error {
 		return nil
 	}
 	o.mayStart = true
+	if used && o.ledger.Cluster.UUID == "" && o.view.local != nil && !o.view.joined {
+		// The node may have started on the stale word of peers whose volumes are
+		// empty too. It can only join, which is harmless, but say why it cannot.
+		o.Report("volume", o.judgeVolume(false, deployment))
+	}
 	if !used && !o.process.active {
 		// The ledger may have outlived the data that it describes.
 		o.ledger.Cluster.UUID = ""
