@@ -47,9 +47,7 @@ func (o *operator) observeImage(context.Context) error {
 	}
 	image, err := readRecord[node.Image](o.container, node.ImageFile)
 	if err == nil && image.Version == "" {
-		unit := o.Juju.Unit
-		host := fmt.Sprintf("%s.%s-endpoints.%s.svc.cluster.local", unit.Pod(), unit.App(), o.Juju.Model)
-		if image, err = node.Inspect(o.container, host); err == nil {
+		if image, err = node.Inspect(o.container, o.usualHost()); err == nil {
 			err = writeRecord(o.container, node.ImageFile, image)
 		}
 	}
@@ -70,6 +68,11 @@ func (o *operator) observeImage(context.Context) error {
 	}
 	o.image, o.Templates = image, templates.OpenSearch(image.Version)
 	return nil
+}
+
+// usualHost is the DNS name of this unit's pod in a cluster with the usual domain.
+func (o *operator) usualHost() string {
+	return fmt.Sprintf("%s.%s-endpoints.%s.svc.cluster.local", o.Juju.Unit.Pod(), o.Juju.Unit.App(), o.Juju.Model)
 }
 
 // host returns the DNS name of a unit's pod.

@@ -1,6 +1,7 @@
 package opensearch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,6 +45,9 @@ func (o *operator) leave(ctx context.Context) error {
 	o.draining = true
 	if err := o.drain(ctx); err != nil {
 		return err
+	}
+	if len(o.plan.Staying) == 0 {
+		o.settleClaimOwners(ctx)
 	}
 	return o.Juju.SetState(leftKey, "true")
 }
@@ -166,7 +170,7 @@ func (o *operator) handOver(ctx context.Context) (progress string, err error) {
 	if drain = cluster.JudgeDrain(name, roster, copies); !drain.Done() {
 		return "", o.explainDrain(ctx, drain)
 	}
-	if err := o.recordDeparture(ctx, cluster.Departure{Drained: !drain.Doubt}); err != nil {
+	if err := o.recordDeparture(ctx, cluster.Departure{Drained: !drain.Doubt, At: o.now().UTC()}); err != nil {
 		return "", err
 	}
 	o.Juju.Logf(juju.Info, "the node has handed over its shards and its vote")
@@ -229,10 +233,12 @@ func (o *operator) explainDrain(ctx context.Context, drain cluster.Drain) error 
 }
 
 // abandon leaves without a drain. The node still tries to give up its vote, so
-// that those who stay keep a quorum.
+// that those who stay keep a quorum, and to tell them that it left with its data.
 func (o *operator) abandon(ctx context.Context) error {
-	if o.authority != nil && o.cluster(ctx) != nil {
-		if err := o.giveUpVote(ctx); err != nil {
+	// The container may never have answered.
+	o.image.Host = cmp.Or(o.image.Host, o.usualHost())
+	if o.readAuthority(ctx) == nil && o.cluster(ctx) != nil {
+		if err := errors.Join(o.recordDeparture(ctx, cluster.Departure{}), o.giveUpVote(ctx)); err != nil {
 			o.Juju.Logf(juju.Warning, "%v", err)
 		}
 	}
