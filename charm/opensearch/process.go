@@ -48,9 +48,10 @@ func (o *operator) observeProcess(ctx context.Context) error {
 	if live.Run == run.ID {
 		o.process.live = live.Reloadable
 	}
-	o.own.Up, o.own.Booted, o.own.Installed = o.process.up(), nil, nil
+	o.own.Up, o.own.Booted, o.own.Installed, o.own.Unloaded = o.process.up(), nil, nil, nil
 	if o.process.active {
 		o.own.Booted = slices.Sorted(maps.Keys(run.Boot.Inputs.Settings))
+		o.own.Unloaded = run.Boot.Inputs.Unload
 	}
 	if o.process.up() {
 		o.own.Installed = slices.Sorted(maps.Values(run.Boot.Inputs.Install))

@@ -35,6 +35,12 @@ func (o *operator) applySettings(ctx context.Context) error {
 			}
 		}
 	}
+	for _, source := range o.resolution.Sources {
+		lacks := func(u peer.Unit) bool { return slices.Contains(u.Unloaded, source.Plugin.Info().Needs) }
+		if source.Plugin != nil && len(o.stayingWhere(lacks)) > 0 {
+			wish.Installing[source.Name] = true
+		}
+	}
 	applied, err := cluster.ApplySettings(ctx, &o.view, o.shared.Accepted, wish)
 	if err != nil {
 		return err

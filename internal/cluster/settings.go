@@ -203,6 +203,15 @@ func (a *applier) learn(reason string, wanted setting.Map, update api.Update) bo
 		a.verdicts[static[1]] = setting.Static
 		return true
 	}
+	for name := range a.wish.Installing {
+		for key := range a.wish.Sources[name].Settings {
+			// The verdict is from when the plugin was last loaded.
+			if a.verdicts.Live(key) && strings.Contains(reason, "["+key+"], not recognized") {
+				delete(a.verdicts, key)
+				return true
+			}
+		}
+	}
 	for key := range update.Persistent {
 		if _, isWanted := wanted[key]; !isWanted && !a.unpinnable[key] && strings.Contains(reason, "["+key+"]") {
 			a.unpinnable[key] = true

@@ -145,6 +145,8 @@ type Unit struct {
 	// and Installed the digests of the plugin zips.
 	Booted    []string `json:"booted,omitempty"`
 	Installed []string `json:"installed,omitempty"`
+	// Unloaded names the plugins of the image that the node started without.
+	Unloaded []string `json:"unloaded,omitempty"`
 	// Secrets holds, by source, a keyed digest of the secrets that are in force.
 	Secrets map[string]string `json:"secrets,omitempty"`
 	// Authority is the PEM root of the HTTP certificate that the node serves,
