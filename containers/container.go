@@ -196,12 +196,12 @@ func (c *Container) Notify(key string) error {
 // HasLayer reports whether the plan holds every entry of the layer.
 func (c *Container) HasLayer(layer Layer) (bool, error) {
 	plan, err := once(&c.plan, c.pebble.Plan)
-	return err == nil && holds(plan.Services, layer.Services) && holds(plan.Checks, layer.Checks), err
+	return err == nil && holds(plan.Services, layer.Services, Service.planned) && holds(plan.Checks, layer.Checks, Check.planned), err
 }
 
-func holds[T interface{ planned() T }](all, some map[string]T) bool {
+func holds[T any](all, some map[string]T, planned func(T) T) bool {
 	for name, entry := range some {
-		if held, ok := all[name]; !ok || !reflect.DeepEqual(held.planned(), entry.planned()) {
+		if held, ok := all[name]; !ok || !reflect.DeepEqual(planned(held), planned(entry)) {
 			return false
 		}
 	}

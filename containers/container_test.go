@@ -52,7 +52,7 @@ func TestAWriteDropsWhatItOutdates(t *testing.T) {
 		content, _ := c.Read("/a/b/c")
 		top, _ := c.List("/")
 		inner, _ := c.List("/a/b")
-		return fmt.Sprint(content, top, inner, world.Must(c.HasLayer(layer)), world.Must(c.Service("web")), world.Must(c.CheckUp("ready")))
+		return fmt.Sprint(string(content), top, inner, world.Must(c.HasLayer(layer)), world.Must(c.Service("web")), world.Must(c.CheckUp("ready")))
 	}
 	for i, write := range []func() error{
 		func() error { return c.Write(containers.File{Path: "/a/b/c", Mode: 0o600, Content: []byte("one")}) },

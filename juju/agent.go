@@ -32,7 +32,7 @@ type Agent struct {
 
 // The fields of Juju's jujuc request, which gob matches by name.
 type agentRequest struct {
-	ContextId   string //nolint:revive,staticcheck // Juju's spelling is the wire format.
+	ContextId   string //nolint:revive // Juju's spelling is the wire format.
 	Dir         string
 	CommandName string
 	Args        []string

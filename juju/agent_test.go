@@ -22,7 +22,7 @@ import (
 // Request and Response are written out again, as Juju declares them.
 type (
 	Request struct {
-		ContextId, Dir, CommandName string //nolint:revive,staticcheck // Juju's spelling is the wire format.
+		ContextId, Dir, CommandName string //nolint:revive // Juju's spelling is the wire format.
 		Args                        []string
 		StdinSet                    bool
 		Stdin                       []byte

@@ -20,7 +20,7 @@ const (
 
 // Status is what juju status shows. It is an error too, so that code which
 // cannot finish says why by returning one.
-type Status struct {
+type Status struct { //nolint:errname // It is a status first.
 	State   State
 	Message string
 }

@@ -90,7 +90,7 @@ func quoteYAML(value any) (string, error) {
 	return out.String(), err
 }
 
-func quoteProperty(value any) (string, error) {
+func quoteProperty(value any) (string, error) { //nolint:unparam // Every format has this signature.
 	var out strings.Builder
 	for _, unit := range utf16.Encode([]rune(fmt.Sprint(value))) {
 		switch r := rune(unit); {

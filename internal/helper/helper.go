@@ -26,7 +26,7 @@ const (
 const usage = `usage: helper run TOOL [ARG...]
 
 Runs one of OpenSearch's tools, such as opensearch-node or opensearch-shard, as
-the node's user and with its paths.`
+the node's user and with its paths`
 
 // Main runs one command and returns the exit code.
 func Main(ctx context.Context, args []string) int {
