@@ -64,6 +64,15 @@ options:
     description: |
       Units whose node is held stopped, for repairs with the offline tools:
       "0,2", "opensearch/0" or "opensearch-0". They stop at once, with no drain.
+  volume_claim_delete_policy:
+    type: string
+    default: DeleteOnScaledownOnly
+    description: |
+      What happens to volume claims. "DeleteOnScaledownOnly" deletes those of units
+      that were drained in a scale-down. "DeleteOnScaledownAndClusterDeletion" also
+      deletes all of them, and so all data, when the application is removed. Both
+      need juju trust. "Retain" keeps them, with a hazard: an old volume can rejoin
+      with stale indices, which are reported, and never imported or wiped unasked.
   certificate_lifetime:
     type: string
     default: 365d

@@ -6,11 +6,13 @@ import (
 	"crypto/tls"
 	"io/fs"
 	"net/http"
+	"sync"
 	"time"
 
 	"opensearch-charm/charm"
 	"opensearch-charm/containers"
 	"opensearch-charm/internal/api"
+	"opensearch-charm/internal/kube"
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/peer"
 	"opensearch-charm/juju"
@@ -23,6 +25,8 @@ type world struct {
 	now       func() time.Time
 	sleep     func(context.Context, time.Duration) error
 	transport func(*tls.Config) http.RoundTripper
+	// kubernetes may be nil in a test that is not about it.
+	kubernetes func() (kubernetes, error)
 }
 
 // operator runs one hook.
@@ -37,6 +41,8 @@ type operator struct {
 	pluginEndpoints []string
 	// draining is set while a leaving unit hands over its shards.
 	draining bool
+	// configChanged is set in the hook that a change of trust causes too.
+	configChanged bool
 
 	pass
 }
@@ -89,9 +95,10 @@ type pass struct {
 // New returns the charm, ready to dispatch.
 func New(env charm.Environment) (*charm.Charm, error) {
 	return build(env, world{
-		now:       time.Now,
-		sleep:     sleep,
-		transport: func(config *tls.Config) http.RoundTripper { return api.NewTransport(config) },
+		now:        time.Now,
+		sleep:      sleep,
+		transport:  func(config *tls.Config) http.RoundTripper { return api.NewTransport(config) },
+		kubernetes: sync.OnceValues(func() (kubernetes, error) { return kube.InCluster() }),
 	})
 }
 
@@ -104,6 +111,10 @@ func build(env charm.Environment, outside world) (*charm.Charm, error) {
 	o.Ports = []int{node.HTTPPort}
 	o.Steps = o.steps()
 	o.On(juju.StorageDetaching, o.leave)
+	o.On(juju.ConfigChanged, func(ctx context.Context) error {
+		o.configChanged = true
+		return o.Configure(ctx)
+	})
 	o.clients = relations.NewClients(o.Juju, clientsEndpoint, o.Configure)
 	o.provider = relations.NewCertificates(o.Juju, certificatesEndpoint, o.Configure)
 	o.SetRelation(o.clients)
@@ -163,6 +174,7 @@ func (o *operator) steps() []charm.Step {
 		{Name: "cluster", Run: o.withFiles(o.reportHealth)},
 		{Name: "volume", Run: o.withFiles(o.reportStaleIndices)},
 
+		{Name: "claims", Run: o.onLeader(o.enforceClaimPolicy), Always: true},
 		{Name: memberEndpoint, Run: o.onLeader(o.publishFleet), Always: true},
 		{Name: "unit", Run: o.savePeers, Always: true},
 		{Name: "watcher", Run: o.setAlarm, Always: true},

@@ -26,6 +26,7 @@ type options struct {
 	Profile             string        `json:"profile"`
 	HeapSize            string        `json:"heap_size"`
 	Suspend             string        `json:"suspend"`
+	ClaimPolicy         string        `json:"volume_claim_delete_policy"`
 	CertificateLifetime string        `json:"certificate_lifetime"`
 
 	// switches holds every boolean option.
@@ -68,6 +69,8 @@ func (o *operator) acceptOptions(context.Context) error {
 	accept("heap_size", err, func() { o.shared.Heap.MiB = heap })
 	lifetime, err := parseLifetime(o.options.CertificateLifetime)
 	accept("certificate_lifetime", err, func() { o.shared.CertificateLifetime = lifetime })
+	_, err = parseClaimPolicy(o.options.ClaimPolicy)
+	accept(claimPolicyOption, err, func() {})
 	accept("cluster_name", o.checkClusterName(), func() {})
 	return nil
 }

@@ -3,6 +3,7 @@ package cluster
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"opensearch-charm/internal/api"
 	"opensearch-charm/internal/setting"
@@ -23,6 +24,8 @@ const (
 type Departure struct {
 	// Drained says that each of its shards had a started copy on a node that stays.
 	Drained bool `json:"drained"`
+	// At is when that was seen. It vouches for no volume claim made later.
+	At time.Time `json:"at,omitzero"`
 }
 
 // FormatVersion implements stored.Format.
@@ -51,6 +54,21 @@ func Depart(settings api.Settings, name string, record Departure, leaving []stri
 	want(change, settings, departurePrefix+name, recordValue(record))
 	excluded := setting.Text(strings.Join(leaving, ","))
 	want(change, settings, ExclusionKey, &excluded)
+	return api.Update{Persistent: change}
+}
+
+// Draining reports whether some departure is under way, or has yet to be tidied up.
+func Draining(settings api.Settings) bool {
+	_, excluded := settings.Persistent[ExclusionKey]
+	return excluded
+}
+
+// Forget returns the update that drops the records of nodes whose volumes are gone.
+func Forget(names []string) api.Update {
+	change := api.Change{}
+	for _, name := range names {
+		change[departurePrefix+name] = nil
+	}
 	return api.Update{Persistent: change}
 }
 
