@@ -3,6 +3,8 @@ package opensearch
 import (
 	"cmp"
 	"context"
+	"errors"
+	"strconv"
 	"time"
 
 	"opensearch-charm/containers"
@@ -58,12 +60,35 @@ func (o *operator) relayAlarm(context.Context) error {
 	return err
 }
 
-// setAlarm ends every pass. It keeps the watcher running beside the node, and
-// tells it when the next pass is due even if it sees no change.
+// setAlarm ends every pass. If a fault keeps it from instructing the watcher,
+// nothing else would bring another pass, so it asks for one itself: a few times
+// only, since the fault may last.
 func (o *operator) setAlarm(ctx context.Context) error {
-	if o.image.Version == "" || o.draining {
+	const (
+		stateKey = "alarm-failures-v1"
+		maxTries = 3
+	)
+	if o.draining || !o.joinedPeers || !o.container.Reachable() {
 		return nil
 	}
+	var failure error
+	if o.image.Version != "" {
+		failure = o.instructWatcher(ctx)
+	}
+	if failure == nil && (o.image.Version != "" || o.Status().State == juju.StateBlocked) {
+		return o.Juju.SetState(stateKey, "")
+	}
+	state, err := o.Juju.State()
+	if tries, _ := strconv.Atoi(state[stateKey]); err == nil && tries < maxTries {
+		o.wake()
+		err = o.Juju.SetState(stateKey, strconv.Itoa(tries+1))
+	}
+	return errors.Join(failure, err)
+}
+
+// instructWatcher keeps the watcher running beside the node, and tells it when
+// the next pass is due even if it sees no change.
+func (o *operator) instructWatcher(ctx context.Context) error {
 	if o.wakeNow {
 		o.wake()
 	}
