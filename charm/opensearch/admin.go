@@ -51,12 +51,12 @@ func (o *operator) ensureUser(ctx context.Context, client *api.Client, name, pas
 		slices.Equal(slices.Sorted(slices.Values(user.Roles)), slices.Sorted(slices.Values(roles))) {
 		return nil
 	}
-	return putUser(ctx, client, name, password, api.User{Roles: roles, Attributes: map[string]string{passwordAttribute: digest}})
+	return o.putUser(ctx, client, name, password, api.User{Roles: roles, Attributes: map[string]string{passwordAttribute: digest}})
 }
 
 // putUser sends only the hash of the password.
-func putUser(ctx context.Context, client *api.Client, name, password string, user api.User) error {
-	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.DefaultCost)
+func (o *operator) putUser(ctx context.Context, client *api.Client, name, password string, user api.User) error {
+	hash, err := bcrypt.GenerateFromPassword([]byte(password), o.hashCost)
 	if err == nil {
 		user.Hash = string(hash)
 		err = client.PutUser(ctx, name, user)

@@ -183,7 +183,7 @@ func (o *operator) provisionClient(ctx context.Context, found accounts, client r
 		if password == "" {
 			return err
 		}
-		if err := putUser(ctx, found.api, name, password, user); err != nil {
+		if err := o.putUser(ctx, found.api, name, password, user); err != nil {
 			return err
 		}
 		o.Juju.Logf(juju.Info, "wrote user %s for %s", name, client.App)

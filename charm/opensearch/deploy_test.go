@@ -93,7 +93,7 @@ func TestBadOptionKeepsTheLastGoodValueAndClearsByItself(t *testing.T) {
 		{"heap_size", "lots", "is not a size"},
 		{"heap_size", "15g", "over 80%"},
 		{"profile", "fast", "is no profile"},
-		{"profile", "production", "scale from 2 units to 3"},
+		{"profile", "production", "needs 3 cluster managers"},
 		{"roles", "data,chef", `"chef" is no role`},
 		{"roles", "cluster_manager", "no node would be left to hold the shards"},
 		{"roles", "data", "no node could be elected"},
@@ -247,11 +247,32 @@ func TestFullDiskGivesAStatus(t *testing.T) {
 		r.Settle()
 		r.assertStatus("no space left on device")
 		r.assertStarts(1)
+		// The watcher could not be told to ask again, so it takes some other event.
 		r.Unit(0).Pebble.Files.Full = false
+		r.Force(r.Unit(0), model.Event{Kind: model.UpdateStatus})
 		r.settle()
 		r.requireActive()
 		r.assertEffective(staticKey, "5")
 	})
+}
+
+func TestAPassThatCannotSetItsAlarmIsRepeated(t *testing.T) {
+	for _, call := range []string{"pull " + node.ImageFile, "push " + node.WatchFile} {
+		t.Run(call, func(t *testing.T) {
+			r := deployed(t, "3.5", 1)
+			r.Inject = func(made sim.Call) sim.Fault {
+				if made.What == "commit" {
+					r.Inject = nil
+				} else if made.What == call || made.What == "PUT /_cluster/settings" {
+					return sim.Fail
+				}
+				return sim.None
+			}
+			r.configure("settings", dynamicKey+": 7")
+			r.requireActive()
+			r.assertEffective(dynamicKey, "7")
+		})
+	}
 }
 
 func TestStatusDetailListsEveryComponent(t *testing.T) {

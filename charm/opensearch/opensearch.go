@@ -25,6 +25,8 @@ type world struct {
 	now       func() time.Time
 	sleep     func(context.Context, time.Duration) error
 	transport func(*tls.Config) http.RoundTripper
+	// hashCost is that of bcrypt, which takes zero for its default.
+	hashCost int
 	// kubernetes may be nil in a test that is not about it.
 	kubernetes func() (kubernetes, error)
 }

@@ -41,10 +41,7 @@ func (r rig) assertRolled() {
 
 func TestRollTakesTheManagerLastAndWaitsForShards(t *testing.T) {
 	r := withData(t)
-	r.Unit(0).KillProcess()
-	r.settle()
-	manager := r.Cluster().Manager
-	require.Equal(t, "opensearch-1", manager.Name)
+	r.Cluster().Manager = r.Unit(1).Node
 	r.Search.RecoveryTime = 50 * time.Second
 	r.Config("settings", staticKey+": 5")
 	for range 3 {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/bcrypt"
 
 	"opensearch-charm/charm"
 	"opensearch-charm/internal/model"
@@ -33,7 +34,7 @@ var charmFiles = sync.OnceValue(func() fstest.MapFS {
 })
 
 func buildIn(env charm.Environment, outside sim.World) (*charm.Charm, error) {
-	return build(env, world{now: outside.Now, sleep: outside.Sleep, transport: outside.Transport})
+	return build(env, world{now: outside.Now, sleep: outside.Sleep, transport: outside.Transport, hashCost: bcrypt.MinCost})
 }
 
 // rig is a model in one test.

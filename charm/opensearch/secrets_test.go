@@ -158,8 +158,8 @@ func TestUnknownKeystoreFormatIsLeftToTheTool(t *testing.T) {
 	image := r.Images["3.5"]
 	image.Files = map[string]string{node.Home + "/config/" + keystoreFile: string(search.FutureKeystore(keystore.Entries{keystore.Seed: []byte("seed")}))}
 	r.Images["later"] = image
-	r.Deploy("later", model.DeployOptions{Config: map[string]string{"secure_settings": r.addSecret(s3Keys("canary-1"))}})
-	r.settle()
+	r.Deploy("later", model.DeployOptions{})
+	r.configure("secure_settings", r.addSecret(s3Keys("canary-1")))
 	r.assertSecret(secretKey, "canary-1")
 	r.updateSecret(s3Keys("canary-2"))
 	r.assertSecret(secretKey, "canary-2")

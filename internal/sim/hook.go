@@ -59,9 +59,12 @@ type run struct {
 	stop   func()
 	yield  func(struct{}) bool
 	wakeAt time.Time
+	sleeps int
 	// absent lists the units whose node has been missing since the hook began.
 	absent     []*Unit
 	loseAnswer bool
+	// wrote says that the hook has something to commit.
+	wrote bool
 	// deposed says that the unit lost the leadership while the hook ran.
 	deposed bool
 }
@@ -122,7 +125,7 @@ func (h *run) dispatch() {
 		exit = 1
 		h.hook.Stderr(err.Error())
 	}
-	injected := h.call("juju", "commit", true) != nil
+	injected := h.call("juju", "commit", h.wrote) != nil
 	if injected {
 		check(r.Model.FailNextCommit(u.Name))
 	}
@@ -143,7 +146,9 @@ func (h *run) sleep(_ context.Context, d time.Duration) error {
 	if kind := h.hook.Event().Kind; kind != model.StorageDetaching && kind != model.Action {
 		h.unit.rig.violate("%s slept in %s", h.unit.Name, kind)
 	}
-	h.wakeAt = h.unit.rig.now.Add(d)
+	// A hook that waits for long oversleeps, which spares the test most of its polls.
+	h.sleeps++
+	h.wakeAt = h.unit.rig.now.Add(d * time.Duration(min(1+h.sleeps/10, 20)))
 	h.pause()
 	return nil
 }
@@ -181,6 +186,7 @@ func (h *run) Run(tool string, args []string, stdin []byte) (juju.Output, error)
 	if tool == "relation-set" || tool == "state-set" {
 		r.publish(tool, string(stdin))
 	}
+	h.wrote = h.wrote || slices.Contains([]string{"relation-set", "state-set", "secret-add", "secret-set"}, tool)
 	return juju.Output{Code: code, Stdout: stdout, Stderr: stderr}, nil
 }
 
@@ -192,14 +198,12 @@ func (u *Unit) beforePebble(call pebble.Call) error {
 	if call.Verb == "exec" {
 		u.rig.publish("exec", call.Object)
 	}
-	container := u.Pebble
-	if err := h.call("pebble", call.String(), call.Changes); err != nil || container.Down || !call.Changes {
+	if err := h.call("pebble", call.String(), call.Changes); err != nil || u.Pebble.Down || !call.Changes {
 		return err
 	}
 	if call.Object == node.Service && (call.Verb == "stop" || call.Verb == "restart") {
 		h.checkTakeDown(call.Verb)
 	}
-	u.rig.effect(u, "pebble", call.String())
 	return nil
 }
 

@@ -251,7 +251,7 @@ func (r *Rig) Repeat() {
 	before, statuses := len(r.Effects), r.Statuses()
 	r.Note("repeat")
 	for _, u := range r.Units() {
-		r.begin(u, must(r.Model.Repeat(u.Name)))
+		u.RepeatHook()
 		r.Force(u, model.Event{Kind: model.UpdateStatus})
 	}
 	if effects := r.Effects[before:]; len(effects) > 0 {

@@ -85,7 +85,8 @@ func (r *Rig) syncPods() {
 }
 
 func (u *Unit) startContainer() {
-	u.Pebble, u.launcher, u.watcher = pebble.New(), launcher{}, watcher{}
+	// A hook that is running finds the new container behind the same socket.
+	*u.Pebble, u.launcher, u.watcher = *pebble.New(), launcher{}, watcher{}
 	image, known := u.rig.Images[u.pod.Resources[imageResource]]
 	if !known {
 		panic("no such image: " + u.pod.Resources[imageResource])
@@ -104,6 +105,7 @@ func (u *Unit) startContainer() {
 			u.watcher = watcher{}
 		}
 	}
+	u.Pebble.OnChange = func(call pebble.Call) { u.rig.effect(u, "pebble", call.String()) }
 	u.Pebble.OnStop = func(name string) {
 		if name == node.Service {
 			u.endProcess()
@@ -143,6 +145,20 @@ func (u *Unit) DeletePod() {
 func (u *Unit) LosePod() {
 	check(u.rig.Model.PodGone(u.Name))
 	u.rig.syncPods()
+}
+
+// RestartAgent restarts the unit's agent, which fails a hook that is running.
+func (u *Unit) RestartAgent() {
+	if u.rig.Model.RestartAgent(u.Name) == nil {
+		u.running.abandon()
+	}
+}
+
+// RepeatHook runs the unit's last hook again, unless it is in one.
+func (u *Unit) RepeatHook() {
+	if hook, err := u.rig.Model.Repeat(u.Name); err == nil {
+		u.rig.begin(u, hook)
+	}
 }
 
 // Status returns the unit's workload status, such as "blocked: (config) ...".

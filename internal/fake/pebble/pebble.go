@@ -38,6 +38,8 @@ type Pebble struct {
 
 	// Before is asked about each call, and fails it by returning an error.
 	Before func(Call) error
+	// OnChange tells of each call that has changed something.
+	OnChange func(Call)
 	// OnStart and OnStop tell of a service's process.
 	OnStart func(name string, service containers.Service)
 	OnStop  func(name string)
@@ -77,6 +79,9 @@ func (p *Pebble) do(call Call, work func() error) error {
 	}
 	if call.Changes {
 		p.Changes = append(p.Changes, call)
+		if p.OnChange != nil {
+			p.OnChange(call)
+		}
 	}
 	return nil
 }

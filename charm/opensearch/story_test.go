@@ -1,0 +1,288 @@
+package opensearch
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"opensearch-charm/internal/cluster"
+	"opensearch-charm/internal/fake/search"
+	"opensearch-charm/internal/model"
+	"opensearch-charm/internal/sim"
+)
+
+// story is one run of the simulation. It keeps what the operator wants apart
+// from what the charm makes of it.
+type story struct {
+	*sim.Rig
+	verdict *verdict
+	image   string
+
+	units    int
+	settings map[string]string
+	// mistake is a line of the settings option that no node can have.
+	mistake string
+	knn     bool
+	threads string
+	heap    string
+	secret  string
+	indices []string
+}
+
+// operation is something that the operator does, or that happens to the units.
+// Time passes after it, but the next does not wait for the charm.
+type operation struct {
+	name string
+	do   func(*story)
+	wait time.Duration
+}
+
+func oneOf[T any](random *rand.Rand, choices ...T) T {
+	return choices[random.IntN(len(choices))]
+}
+
+func randomOperation(random *rand.Rand) operation {
+	op := oneOf(random, randomChange, randomChange, randomOutage, randomAdministration)(random)
+	op.wait = oneOf[time.Duration](random, 0, 0, 1, 3, 6, 10, 20, 40) * time.Second
+	return op
+}
+
+func randomChange(random *rand.Rand) operation {
+	number := oneOf(random, "", "2", "3", "4")
+	change := func(name string, edit func(*story)) operation {
+		return operation{name: name, do: func(s *story) {
+			edit(s)
+			s.publish()
+		}}
+	}
+	key := oneOf(random, dynamicKey, dynamicKey, undefaultedKey, staticKey, staticKey)
+	set := change(fmt.Sprintf("set %s to %q", key, number), func(s *story) { s.settings[key] = number })
+	mistake := oneOf(random, "", "no.such.key: 1", "cluster.max_shards_per_node: many", "http.max_content_length: much", "a: [")
+	heap := oneOf(random, "", "512m")
+	return oneOf(random, set, set, set,
+		change(fmt.Sprintf("add the line %q", mistake), func(s *story) { s.mistake = mistake }),
+		change(fmt.Sprintf("toggle k-NN, with threads %q", number), func(s *story) { s.knn, s.threads = !s.knn, number }),
+		change(fmt.Sprintf("set heap_size to %q", heap), func(s *story) { s.heap = heap }),
+		change(fmt.Sprintf("set the secret to %q", number), func(s *story) { s.secret = number }),
+	)
+}
+
+// onUnit makes an operation on a unit, or on the highest if there are fewer.
+func onUnit(name string, ordinal int, do func(*story, *sim.Unit)) operation {
+	return operation{name: fmt.Sprint(name, " ", ordinal), do: func(s *story) {
+		if units := s.Units(); len(units) > 0 {
+			do(s, units[min(ordinal, len(units)-1)])
+		}
+	}}
+}
+
+func randomOutage(random *rand.Rand) operation {
+	outages := map[string]func(*sim.Unit){
+		"kill the process of":   (*sim.Unit).KillProcess,
+		"kill the container of": (*sim.Unit).KillContainer,
+		"delete the pod of":     (*sim.Unit).DeletePod,
+		"lose the pod of":       (*sim.Unit).LosePod,
+		"hold down or release": func(u *sim.Unit) {
+			if u.Held = !u.Held; u.Held {
+				u.KillContainer()
+			}
+		},
+	}
+	name := oneOf(random, slices.Sorted(maps.Keys(outages))...)
+	if random.IntN(4) > 0 {
+		return onUnit(name, random.IntN(3), func(_ *story, u *sim.Unit) { outages[name](u) })
+	}
+	return operation{name: name + " all", do: func(s *story) {
+		for _, u := range s.Units() {
+			outages[name](u)
+		}
+	}}
+}
+
+func randomAdministration(random *rand.Rand) operation {
+	ordinal, units, suspend := random.IntN(3), 1+random.IntN(4), oneOf(random, "", "0", "1", "0,1")
+	scale := operation{name: fmt.Sprint("scale to ", units), do: func(s *story) {
+		s.units = units
+		s.Scale(units)
+	}}
+	elect := onUnit("elect", ordinal, func(s *story, u *sim.Unit) {
+		if s.Model.Unit(u.Name).Life == "alive" {
+			s.Elect(u)
+		}
+	})
+	return oneOf(random, scale, scale, scale, elect, elect,
+		operation{name: fmt.Sprintf("suspend %q", suspend), do: func(s *story) { s.Config("suspend", suspend) }},
+		onUnit("restart the agent of", ordinal, func(_ *story, u *sim.Unit) { u.RestartAgent() }),
+		onUnit("repeat the last event of", ordinal, func(_ *story, u *sim.Unit) { u.RepeatHook() }),
+		operation{name: "run restart", do: func(s *story) {
+			s.AnyRestart = true
+			_, _ = s.Model.RunAction(sim.App+"/leader", "restart", nil)
+		}},
+		operation{name: "run set-password", do: func(s *story) { _, _ = s.Model.RunAction(sim.App+"/leader", "set-password", nil) }},
+		operation{name: "change certificate_lifetime", do: func(s *story) { s.Config("certificate_lifetime", fmt.Sprint(units, "d")) }},
+	)
+}
+
+// publish gives Juju what the operator wants.
+func (s *story) publish() {
+	lines := []string{s.mistake}
+	for _, key := range slices.Sorted(maps.Keys(s.settings)) {
+		if s.settings[key] != "" {
+			lines = append(lines, key+": "+s.settings[key])
+		}
+	}
+	plugins := ""
+	if s.knn && s.threads != "" {
+		plugins = "knn: {index_threads: " + s.threads + "}"
+	}
+	s.Config("settings", strings.Join(lines, "\n"), "plugins", plugins, "plugin_opensearch_knn", strconv.FormatBool(s.knn), "heap_size", s.heap)
+	entries := "{}"
+	if s.secret != "" {
+		entries = s3Keys("canary-" + s.secret)
+	}
+	s.Must(s.Model.UpdateSecret("keys", map[string]string{"settings": entries}))
+}
+
+// fill gives a cluster that is new its data.
+func (s *story) fill() {
+	if c := s.Cluster(); c != nil && s.indices == nil && c.Manager.Secured() {
+		s.indices = []string{"single", "double"}
+		c.Create(search.Index{Name: "single", Shards: 3})
+		c.Create(search.Index{Name: "double", Shards: 2, Replicas: 1})
+	}
+}
+
+// heal ends the faults and corrects the operator's mistakes.
+func (s *story) heal() {
+	s.Note("heal")
+	s.Inject, s.mistake = nil, ""
+	for i := range 5 {
+		s.Unit(i).Held = false
+	}
+	s.Config("suspend", "")
+	s.publish()
+}
+
+// judge compares what is in force with what the operator wants.
+func (s *story) judge() {
+	expect := func(what string, got, wanted any) {
+		if fmt.Sprint(got) != fmt.Sprint(wanted) {
+			s.verdict.Errorf("%s is %q, not %q", what, fmt.Sprint(got), fmt.Sprint(wanted))
+		}
+	}
+	fine := regexp.MustCompile(`^active($|: .*(health is yellow|cleared settings))`)
+	for _, status := range s.Statuses() {
+		if !fine.MatchString(status) {
+			s.verdict.Errorf("a unit ends as %q", status)
+		}
+	}
+	c := s.Cluster()
+	if c == nil || len(c.Members) != s.units || len(s.Units()) != s.units {
+		s.verdict.Errorf("%d units are not one cluster of %d", len(s.Units()), s.units)
+		return
+	}
+	for _, name := range s.indices {
+		expect("the presence of index "+name, c.Indices[name] != nil, true)
+	}
+	expect("health", c.Health().Status, map[bool]string{false: "green", true: "yellow"}[s.units == 1 && s.indices != nil])
+	expect("the list of voting exclusions", c.Excluded, []string{})
+	admin, err := s.Model.Secret(adminLabel)
+	s.Must(err)
+	expect("the admin's login", c.Login("admin", admin.Content["password"]), true)
+	s.Canary(admin.Content["password"])
+
+	wanted := map[string]string{
+		dynamicKey: cmp.Or(s.settings[dynamicKey], "65535"), staticKey: cmp.Or(s.settings[staticKey], "10000"),
+		undefaultedKey: s.settings[undefaultedKey], "cluster.max_shards_per_node": "1000", "http.max_content_length": "100mb",
+		cluster.AllocationKey: "all", cluster.ExclusionKey: "",
+	}
+	if s.knn {
+		wanted["knn.algo_param.index_thread_qty"] = cmp.Or(s.threads, "1")
+	}
+	if s.image == "2.19" {
+		wanted[knnKey] = strconv.FormatBool(s.knn)
+	}
+	for _, node := range c.Members {
+		for key, value := range wanted {
+			expect(key+" on "+node.Name, node.Effective(key), value)
+		}
+		expect("the heap of "+node.Name, fmt.Sprint(node.HeapMiB, "m"), cmp.Or(s.heap, "1024m"))
+		expect("k-NN's presence on "+node.Name, slices.Contains(node.Plugins, search.KNN), s.knn || s.image == "2.19")
+		expect("the secret of "+node.Name, strings.TrimPrefix(string(node.Keystore[secretKey]), "canary-"), s.secret)
+	}
+}
+
+// verdict collects what a story finds wrong.
+type verdict struct{ faults []string }
+
+func (*verdict) Helper() {}
+
+func (v *verdict) Errorf(format string, args ...any) {
+	v.faults = append(v.faults, fmt.Sprintf(format, args...))
+}
+
+func (v *verdict) FailNow() { panic(v) }
+
+// plot is all that decides a story.
+type plot struct {
+	seed       uint64
+	image      string
+	units      int
+	operations []operation
+	// inject returns the faults of the story's hooks. It may be nil.
+	inject func() func(sim.Call) sim.Fault
+}
+
+func (p plot) String() string {
+	lines := []string{fmt.Sprintf("deploy %d units of %s, with faults: %t", p.units, p.image, p.inject != nil)}
+	for _, op := range p.operations {
+		lines = append(lines, fmt.Sprintf("%s, and wait %v", op.name, op.wait))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// play returns what went wrong, and the rig's trace if anything did.
+func (p plot) play() (faults []string, trace string) {
+	s := &story{verdict: &verdict{}, image: p.image, units: p.units, settings: map[string]string{}, knn: true}
+	s.Rig = sim.New(s.verdict, buildIn, charmFiles(), p.seed)
+	defer func() {
+		s.Close()
+		if cause := recover(); cause != nil && cause != s.verdict {
+			panic(fmt.Sprintf("%v in seed %d", cause, p.seed))
+		}
+		if faults = s.verdict.faults; len(faults) > 0 {
+			trace = s.Trace()
+		}
+	}()
+	image := s.Images[p.image]
+	image.Plugins = []string{search.KNN, search.Security, search.S3}
+	s.Images[p.image] = image
+	s.Canary("canary-")
+	s.Deploy(p.image, model.DeployOptions{Units: p.units})
+	uri, err := s.Model.AddSecret("keys", map[string]string{"settings": "{}"})
+	s.Must(cmp.Or(err, s.Model.GrantSecret("keys", sim.App)))
+	s.Config("secure_settings", uri)
+	if p.inject != nil {
+		s.Inject = p.inject()
+	}
+	for _, op := range p.operations {
+		s.Note(op.name)
+		op.do(s)
+		end := s.Now().Add(op.wait)
+		s.Until("the time has passed", func() bool {
+			s.fill()
+			return !s.Now().Before(end)
+		})
+	}
+	s.heal()
+	s.Settle()
+	s.judge()
+	s.Repeat()
+	return nil, ""
+}
