@@ -84,6 +84,9 @@ func (o *operator) writeCertificates(context.Context) error {
 	o.staged.Certificates = node.Certificates{
 		Transport: stored.Digest(transport.CertPEM), HTTP: stored.Digest(served.CertPEM), Authority: root,
 	}
+	if leaf, err := transport.Leaf(); err == nil {
+		o.staged.Certificates.TransportEnd = leaf.NotAfter.Unix()
+	}
 	watcher := pairFiles{containers.File{Path: node.AdminCertFile, Mode: 0o600}, containers.File{Path: node.AdminKeyFile, Mode: 0o600}}
 	_, err = o.sign(watcher, adminRequest(o.shared.CertificateLifetime))
 	return err
@@ -154,7 +157,9 @@ func (o *operator) reloadCertificates(ctx context.Context) error {
 	}
 	wanted, before := o.staged.Certificates, o.process.live.Certificates
 	err := errors.Join(
-		reload("transport", func(live *node.Certificates) { live.Transport = wanted.Transport }),
+		reload("transport", func(live *node.Certificates) {
+			live.Transport, live.TransportEnd = wanted.Transport, wanted.TransportEnd
+		}),
 		reload("http", func(live *node.Certificates) { live.HTTP, live.Authority = wanted.HTTP, wanted.Authority }),
 	)
 	if o.process.live.Certificates.HTTP != before.HTTP {

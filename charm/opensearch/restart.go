@@ -86,7 +86,11 @@ func (o *operator) restartReasons() []string {
 // restartBroken restarts a node that the cluster runs without. It needs no turn:
 // the node is the one that is missing, and the change may be its repair.
 func (o *operator) restartBroken(ctx context.Context, reasons []string) error {
-	if len(reasons) == 0 || o.cluster(ctx) == nil || o.view.members.Has(o.Juju.Unit.Pod()) {
+	// No node lets this one in, so there may be no cluster until it restarts.
+	end := o.process.live.Certificates.TransportEnd
+	if len(o.reloadRefused) > 0 && end > 0 && o.now().Unix() > end {
+		reasons = o.reloadRefused
+	} else if len(reasons) == 0 || o.cluster(ctx) == nil || o.view.members.Has(o.Juju.Unit.Pod()) {
 		return nil
 	}
 	return o.startNode(ctx, "restarting for "+cluster.Some(reasons), o.container.Restart)

@@ -81,6 +81,8 @@ type Entry struct {
 type Certificates struct {
 	Transport string `json:"transport"`
 	HTTP      string `json:"http"`
+	// TransportEnd is when that certificate expires, in Unix time.
+	TransportEnd int64 `json:"transport-end,omitempty"`
 	// Authority is the PEM root of the HTTP certificate.
 	Authority string `json:"authority"`
 }
