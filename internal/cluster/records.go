@@ -3,11 +3,10 @@
 package cluster
 
 import (
-	"fmt"
-
 	"opensearch-charm/internal/api"
 	"opensearch-charm/internal/setting"
 	"opensearch-charm/internal/stored"
+	"opensearch-charm/juju"
 )
 
 // RecordPrefix starts the persistent settings in which the charm notes what it
@@ -18,7 +17,7 @@ const RecordPrefix = "cluster.metadata.juju."
 func readRecord[T stored.Format](settings api.Settings, key string) (T, error) {
 	record, err := stored.Decode[T]([]byte(settings.Persistent[key].String()))
 	if err != nil {
-		return record, fmt.Errorf("cannot read cluster setting %s: %w", key, err)
+		return record, juju.Blocked("cannot read cluster setting %s: %v", key, err)
 	}
 	return record, nil
 }
