@@ -104,3 +104,24 @@ delete-backup:
 claim-backups:
   description: Make this cluster the one that writes to a path which holds another cluster's backups.
   additionalProperties: false
+
+pre-upgrade-check:
+  description: |
+    Check that the cluster can lose a node, and have the next juju refresh replace
+    only the highest unit. Run it on the leader. It needs juju trust.
+  additionalProperties: false
+
+resume-upgrade:
+  description: Refresh the other units, one at a time, once the first is back. Run it on the leader.
+  params:
+    force:
+      type: boolean
+      default: false
+      description: Whether the next unit goes even if the restart rules refuse. That can make data unavailable.
+  additionalProperties: false
+
+force-refresh-start:
+  description: |
+    Start this unit's node although its version is a downgrade or skips a major
+    version. It holds for this unit and version only, and can lose the unit's data.
+  additionalProperties: false

@@ -24,7 +24,7 @@ func (o *operator) baseline() node.Inputs {
 // chooseInputs decides what goes into the files: what the leader has accepted,
 // less what this node or another has failed to boot with.
 func (o *operator) chooseInputs(context.Context) error {
-	wanted, verdicts, epoch := o.shared.Inputs(), o.shared.Accepted.Verdicts, o.epoch()
+	wanted, verdicts, epoch := o.wantedInputs(), o.shared.Accepted.Verdicts, o.epoch()
 	if !o.ledger.Rejected.Covers(wanted, epoch, verdicts) {
 		o.ledger.Rejected = nil
 	}

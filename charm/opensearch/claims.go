@@ -25,6 +25,7 @@ const (
 // kubernetes is the part of kube.Client that the charm uses.
 type kubernetes interface {
 	StatefulSet(ctx context.Context, app string) (kube.StatefulSet, error)
+	SetPartition(ctx context.Context, set kube.StatefulSet, partition int) error
 	Pods(ctx context.Context, app string) ([]kube.Pod, error)
 	ServiceAccount(ctx context.Context, name string) (kube.Owner, error)
 	Claims(ctx context.Context) ([]kube.Claim, error)

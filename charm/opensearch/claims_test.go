@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -30,6 +31,8 @@ type fakeKubernetes struct {
 func (k *fakeKubernetes) StatefulSet(_ context.Context, app string) (kube.StatefulSet, error) {
 	set, from := kube.StatefulSet{Meta: kube.Meta{Name: app}}, k.rig.Model.StatefulSets()[0]
 	set.Spec.Replicas, set.Spec.VolumeClaimTemplates = from.Replicas, []kube.Claim{namedClaim("data")}
+	set.Spec.UpdateStrategy.RollingUpdate.Partition = from.Partition
+	set.Status.CurrentRevision, set.Status.UpdateRevision = from.CurrentRevision, from.UpdateRevision
 	for _, pod := range from.Pods {
 		if name := "data-" + pod.Hostname; k.claims[name].Name == "" {
 			k.claims[name] = kube.Claim{Meta: kube.Meta{Name: name, Created: k.rig.Now()}}
@@ -40,9 +43,18 @@ func (k *fakeKubernetes) StatefulSet(_ context.Context, app string) (kube.Statef
 
 func (k *fakeKubernetes) Pods(context.Context, string) (pods []kube.Pod, _ error) {
 	for _, pod := range k.rig.Model.Pods() {
-		pods = append(pods, kube.Pod{Meta: kube.Meta{Name: pod.Hostname}})
+		meta := kube.Meta{Name: pod.Hostname, Labels: map[string]string{kube.RevisionLabel: pod.Revision}}
+		if pod.Terminating {
+			meta.Deleted = k.rig.Now()
+		}
+		pods = append(pods, kube.Pod{Meta: meta})
 	}
 	return pods, nil
+}
+
+func (k *fakeKubernetes) SetPartition(_ context.Context, set kube.StatefulSet, partition int) error {
+	k.rig.Effects = append(k.rig.Effects, "kubernetes partition "+strconv.Itoa(partition))
+	return k.rig.Model.SetPartition(set.Name, partition)
 }
 
 func (*fakeKubernetes) ServiceAccount(_ context.Context, name string) (kube.Owner, error) {

@@ -85,12 +85,16 @@ func (o *operator) writeFiles(ctx context.Context) error {
 			// Time for a large node to close its shards.
 			KillDelay: 3 * time.Minute,
 		}},
-		// No check has the level "alive": Kubernetes must not restart the
-		// container of a node that is recovering, or suspended.
-		Checks: map[string]containers.Check{node.Service + "-ready": containers.ReadyCheck(o.image.Host, node.HTTPPort)},
+		Checks: readyChecks(o.image),
 	})
 	o.filesWritten = err == nil
 	return err
+}
+
+// readyChecks has none of the level "alive": Kubernetes must not restart the
+// container of a node that is recovering, or suspended.
+func readyChecks(image node.Image) map[string]containers.Check {
+	return map[string]containers.Check{node.Service + "-ready": containers.ReadyCheck(image.Host, node.HTTPPort)}
 }
 
 func (o *operator) writeFolders(ctx context.Context) error {

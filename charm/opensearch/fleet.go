@@ -64,7 +64,7 @@ func (o *operator) countStaying(own node.Roles, test func(node.Roles) bool) int 
 
 // ownApp describes this application to the others.
 func (o *operator) ownApp() peer.App {
-	app := peer.App{Roles: o.shared.Roles, Staying: o.plan.Staying, Leaving: o.plan.Leaving, Units: map[juju.Unit]peer.Unit{}}
+	app := peer.App{Upgrade: o.shared.Upgrade, Roles: o.shared.Roles, Staying: o.plan.Staying, Leaving: o.plan.Leaving, Units: map[juju.Unit]peer.Unit{}}
 	for _, unit := range o.ownUnits() {
 		app.Units[unit] = o.report(unit)
 	}

@@ -30,7 +30,11 @@ func (o *operator) forwardSecrets() (juju.SecretID, error) {
 		return "", err
 	}
 	// A source that has failed keeps what was last forwarded.
-	next := o.sourceSecrets(last, last)
+	next := last
+	// An old node would not boot with the entries of a plugin that only new ones have.
+	if !o.upgrading() {
+		next = o.sourceSecrets(last, last)
+	}
 	content := maps.Clone(authority)
 	content["password"], content[forwardedKey] = admin["password"], string(stored.Encode(next))
 	return o.putSecret(juju.AppOwned, fleetLabel, content)

@@ -33,8 +33,7 @@ func (o *operator) announceVersion(version string) error {
 	if !o.leader || o.shared.Version == version {
 		return nil
 	}
-	// Another version may judge keys differently.
-	o.shared.Version, o.shared.Accepted.Verdicts = version, nil
+	o.shared.Version = version
 	return o.Juju.SetVersion(version)
 }
 
@@ -48,23 +47,30 @@ func (o *operator) observeImage(context.Context) error {
 	image, err := readRecord[node.Image](o.container, node.ImageFile)
 	if err == nil && image.Version == "" {
 		if image, err = node.Inspect(o.container, o.usualHost()); err == nil {
+			image.Build, err = o.buildOf(image)
+		}
+		if err == nil {
 			err = writeRecord(o.container, node.ImageFile, image)
 		}
 	}
 	if errors.Is(err, node.ErrNotOpenSearch) {
-		return juju.Blocked("%v: attach another opensearch-image", err)
+		return o.refuseImage(node.Image{}, juju.Blocked("%v: attach another opensearch-image", err))
 	}
 	if err != nil {
 		return err
 	}
-	if err := o.announceVersion(image.Version); err != nil {
-		return err
+	o.own.Release.Version, o.own.Release.Build = image.Version, image.Build
+	// Once there is a cluster, the version changes at the end of an upgrade.
+	if o.shared.Cluster.Name == "" {
+		if err := o.announceVersion(image.Version); err != nil {
+			return err
+		}
 	}
 	switch {
 	case !strings.HasPrefix(image.Version, "2.19.") && !strings.HasPrefix(image.Version, "3."):
-		return juju.Blocked("OpenSearch %s is not supported: attach an opensearch-image of 2.19 or 3.x", image.Version)
+		return o.refuseImage(image, juju.Blocked("OpenSearch %s is not supported: attach an opensearch-image of 2.19 or 3.x", image.Version))
 	case !image.Has(securityPlugin):
-		return juju.Blocked("the image has no %s plugin, so the node would be open to anyone: attach an opensearch-image that has it", securityPlugin)
+		return o.refuseImage(image, juju.Blocked("the image has no %s plugin, so the node would be open to anyone: attach an opensearch-image that has it", securityPlugin))
 	}
 	o.image, o.Templates = image, templates.OpenSearch(image.Version)
 	return nil

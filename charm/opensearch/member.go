@@ -54,6 +54,7 @@ func (o *operator) followMain(ready bool) error {
 	delete(apps, o.Juju.Unit.App())
 	shared.Fleet = peer.Fleet{Member: true, Main: main.app, Term: orders.Term, Failover: orders.Failover, Apps: apps, MainRestarts: orders.Restarts}
 	shared.Cluster, shared.Accepted, shared.Retries = orders.Cluster, orders.Accepted, orders.Retries
+	shared.Judged = orders.Judged
 	shared.Revision, shared.Turn, shared.AdminReady = orders.Revision, orders.Turn, orders.AdminReady
 	if rejected := orders.Rejected.For(shared.Heap, shared.Roles); rejected != nil {
 		shared.Rejected = rejected

@@ -77,6 +77,8 @@ type pass struct {
 
 	manager    *plugins.Manager
 	resolution plugins.Resolution
+	// leftOut lists the keys that the options have and an upgrade has dropped.
+	leftOut []string
 	// inherited names the sources that a former main left, and fromMain has
 	// their secrets, or on a member those of all.
 	inherited []string
@@ -113,6 +115,7 @@ func build(env charm.Environment, outside world) (*charm.Charm, error) {
 	o.Ports = []int{node.HTTPPort}
 	o.Steps = o.steps()
 	o.On(juju.StorageDetaching, o.leave)
+	o.On(juju.Stop, o.stop)
 	o.On(juju.ConfigChanged, func(ctx context.Context) error {
 		o.configChanged = true
 		return o.Configure(ctx)
@@ -128,6 +131,9 @@ func build(env charm.Environment, outside world) (*charm.Charm, error) {
 	o.OnAction("plan", o.planChange)
 	o.OnAction("status-detail", o.statusDetail)
 	o.OnAction("restart", o.requestRoll)
+	o.OnAction("pre-upgrade-check", o.preUpgradeCheck)
+	o.OnAction("resume-upgrade", o.resumeUpgrade)
+	o.OnAction("force-refresh-start", o.forceRefreshStart)
 	return base, nil
 }
 
@@ -136,6 +142,7 @@ func build(env charm.Environment, outside world) (*charm.Charm, error) {
 func (o *operator) steps() []charm.Step {
 	return []charm.Step{
 		{Name: "unit", Run: halting(o.observeUnit)},
+		{Name: "upgrade", Run: o.observePod},
 		{Name: "relations", Run: o.CheckRelations},
 		{Name: "ports", Run: o.OpenPorts},
 		{Name: "version", Run: o.onLeader(o.announceDefaultVersion)},
@@ -148,9 +155,13 @@ func (o *operator) steps() []charm.Step {
 		{Name: "volume", Run: halting(o.observeVolume)},
 		{Name: "node", Run: halting(o.observeNode)},
 		{Name: "volume", Run: o.updateLedger},
+		{Name: "upgrade", Run: o.checkVersion},
 
 		{Name: memberEndpoint, Run: o.onLeader(o.takeOver)},
 		{Name: orchestratorEndpoint, Run: o.onLeader(o.orchestrate)},
+		{Name: "upgrade", Run: o.onLeader(o.paceUpgrade)},
+		{Name: "upgrade", Run: o.reportUpgrade},
+		{Name: "upgrade", Run: o.onMain(o.unlessUpgrading(o.rejudgeSettings))},
 		{Name: "config", Run: o.acceptOptions},
 		{Name: "plugins", Run: halting(o.resolvePlugins)},
 		{Name: "settings", Run: o.onMain(o.applySettings)},
@@ -172,7 +183,7 @@ func (o *operator) steps() []charm.Step {
 		{Name: clientsEndpoint, Run: o.onLeader(o.serveClients)},
 		{Name: "scaling", Run: o.onMain(o.tidyDepartures)},
 		{Name: "restart", Run: o.onMain(o.grantTurn)},
-		{Name: "plugins", Run: o.onMain(o.callPlugins)},
+		{Name: "plugins", Run: o.onMain(o.unlessUpgrading(o.callPlugins))},
 		{Name: "cluster", Run: o.withFiles(o.reportHealth)},
 		{Name: "volume", Run: o.withFiles(o.reportStaleIndices)},
 

@@ -53,11 +53,13 @@ func readOptions(client *juju.Client) (options, error) {
 // acceptOptions reports each option that is wrong. The leader publishes the
 // others, so one that is wrong keeps its last good value on every unit.
 func (o *operator) acceptOptions(context.Context) error {
+	// An application that joins during an upgrade has no last good values yet.
+	waits := o.upgrading() && o.shared.Heap.Profile != ""
 	accept := func(option string, err error, publish func()) {
 		if err != nil {
 			o.options.invalid = true
 			o.Report("config", juju.Blocked("%s: %v", option, err))
-		} else if o.leader {
+		} else if o.leader && !waits {
 			publish()
 		}
 	}

@@ -159,7 +159,7 @@ func (o *operator) orders() (peer.Orders, error) {
 	maps.Copy(apps, shared.Fleet.Apps)
 	orders := peer.Orders{
 		Term: shared.Fleet.Term, Failover: shared.Fleet.Failover, Apps: apps, Secret: secret,
-		Accepted: shared.Accepted, Rejected: shared.Rejected, Restarts: shared.Restarts, Retries: shared.Retries,
+		Accepted: shared.Accepted, Judged: shared.Judged, Rejected: shared.Rejected, Restarts: shared.Restarts, Retries: shared.Retries,
 		Revision: shared.Revision, Turn: shared.Turn, AdminReady: shared.AdminReady, Cluster: shared.Cluster,
 	}
 	return orders, err

@@ -63,6 +63,7 @@ func (o *operator) resolvePlugins(ctx context.Context) error {
 	if o.leader {
 		o.noteOrigins()
 	}
+	o.reportDropped(o.leftOut)
 	if kind := o.Juju.Event.Kind; kind == juju.PebbleReady || kind == juju.UpgradeCharm {
 		for _, warning := range o.resolution.Warnings {
 			o.Juju.Logf(juju.Warning, "%s", warning)
@@ -97,6 +98,7 @@ func (o *operator) resolve(ctx context.Context, given options) plugins.Resolutio
 			resolution.Sources[i] = source
 		}
 	}
+	o.leftOut = o.leaveOutDropped(resolution)
 	return resolution
 }
 

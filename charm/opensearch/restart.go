@@ -51,6 +51,9 @@ func (o *operator) takeTurn(ctx context.Context) error {
 		o.own.Requests++
 		o.own.Restarting, turn.Request = o.process.run.ID, o.own.Requests
 	}
+	if o.upgrading() {
+		return juju.Waiting("to restart for %s: waiting for the upgrade to end", why)
+	}
 	holder := o.shared.Turn
 	if holder != nil && *holder != turn && !o.report(holder.Unit).Finished(*holder) && o.roster().Absence() == "" {
 		return juju.Waiting("to restart for %s: waiting for %s", why, holder.Unit.Pod())
@@ -64,9 +67,10 @@ func (o *operator) takeTurn(ctx context.Context) error {
 	case holder == nil || *holder != turn:
 		return juju.Waiting("to restart for %s: waiting for the turn", why)
 	}
-	if err := o.prepareRestart(ctx, turn); err != nil {
+	if err := o.takeHold(ctx, turn.String()); err != nil {
 		return err
 	}
+	o.flush(ctx)
 	if err := o.startNode(ctx, "restarting for "+why, o.container.Restart); err != nil {
 		return err
 	}
@@ -96,13 +100,14 @@ func (o *operator) restartBroken(ctx context.Context, reasons []string) error {
 	return o.startNode(ctx, "restarting for "+cluster.Some(reasons), o.container.Restart)
 }
 
-func (o *operator) prepareRestart(ctx context.Context, turn peer.Turn) error {
+// takeHold turns allocation down for a turn.
+func (o *operator) takeHold(ctx context.Context, turn string) error {
 	if len(o.view.members.Nodes) > 1 {
 		settings, err := o.view.Settings(ctx)
 		if err != nil {
 			return err
 		}
-		hold, err := cluster.TakeHold(settings, turn.String(), o.now())
+		hold, err := cluster.TakeHold(settings, turn, o.now())
 		if err == nil {
 			err = o.view.UpdateSettings(ctx, hold)
 		}
@@ -110,13 +115,16 @@ func (o *operator) prepareRestart(ctx context.Context, turn peer.Turn) error {
 			return fmt.Errorf("cannot turn allocation down: %w", err)
 		}
 	}
-	// A flush only shortens the recovery, so the restart does not depend on it.
+	return nil
+}
+
+// flush only shortens the recovery, so no restart depends on it.
+func (o *operator) flush(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	if err := o.view.client.Flush(ctx); err != nil {
 		o.Juju.Logf(juju.Info, "restarting without a flush: %v", err)
 	}
-	return nil
 }
 
 // releaseHold puts allocation back to what it was, if there is a hold and it is over.

@@ -59,6 +59,11 @@ func (o *operator) writeSecrets(ctx context.Context) error {
 // wantedSecrets returns what the keystore should hold, and the values. A source
 // that has failed keeps what it has there, so its entries have no value here.
 func (o *operator) wantedSecrets(written node.Secrets) (node.Secrets, map[string][]byte) {
+	if o.upgrading() && o.process.up() {
+		// Changes wait. Only the keystore has the old values, so a node that
+		// has yet to start takes the new ones.
+		return written, nil
+	}
 	all := o.sourceSecrets(peer.Forwarded{Secrets: written}, o.fromMain)
 	wanted, values := all.Secrets, all.Values
 	leaveOut := func(among string) {

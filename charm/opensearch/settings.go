@@ -22,6 +22,9 @@ const archivedNotice = 24 * time.Hour
 // every unit to write into its files. With no cluster to ask, it publishes the
 // wish itself, so that the next node to start has it.
 func (o *operator) applySettings(ctx context.Context) error {
+	if o.settingsWait(ctx) {
+		return nil
+	}
 	up := o.cluster(ctx) != nil
 	wish := cluster.Wish{Sources: o.wantedSources(ctx, up), Installing: map[string]bool{}, Booted: o.bootedKeys(), Default: o.declaredDefault}
 	if !up {
@@ -46,11 +49,15 @@ func (o *operator) applySettings(ctx context.Context) error {
 		return err
 	}
 	o.shared.Accepted = applied.Accepted
-	if len(applied.Archived) > 0 {
-		o.Juju.Logf(juju.Warning, "cleared settings that this OpenSearch does not know: %s", strings.Join(applied.Archived, ", "))
-		o.shared.Archived = peer.Archived{Keys: applied.Archived, At: o.now().UTC()}
-	}
+	o.noteArchived(applied.Archived)
 	return nil
+}
+
+func (o *operator) noteArchived(keys []string) {
+	if len(keys) > 0 {
+		o.Juju.Logf(juju.Warning, "cleared settings that this OpenSearch does not know: %s", strings.Join(keys, ", "))
+		o.shared.Archived = peer.Archived{Keys: keys, At: o.now().UTC()}
+	}
 }
 
 func (o *operator) bootedKeys() map[string]bool {

@@ -30,6 +30,9 @@ func (o *operator) announceRevision(context.Context) error {
 
 // grantTurn is the leader's side of a rolling restart. See takeTurn.
 func (o *operator) grantTurn(ctx context.Context) error {
+	if o.upgrading() {
+		return o.yieldToUpgrade(ctx)
+	}
 	if turn := o.shared.Turn; turn != nil && !slices.Contains(o.everyUnit(), turn.Unit) {
 		o.shared.Turn = nil
 	}

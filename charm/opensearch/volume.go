@@ -93,7 +93,7 @@ func (o *operator) checkVolume(context.Context) error {
 		return nil
 	}
 	used, err := o.volumeHasData()
-	if err != nil {
+	if err != nil || o.own.Release.Refused {
 		return err
 	}
 	deployment := o.authority.deployment()
@@ -112,9 +112,12 @@ func (o *operator) checkVolume(context.Context) error {
 		o.ledger.Cluster.UUID = ""
 	}
 	o.ledger.Cluster.Deployment, o.ledger.Cluster.Name = deployment, o.shared.Cluster.Name
+	// A suspended node touches nothing, so it can still go back.
+	newVersion := !o.own.Suspended && o.admitVersion(used)
 	if err := o.saveLedger(); err != nil {
-		// Without the ledger, data that the node writes would look like a stranger's.
-		o.mayStart = used
+		// Without the ledger, data that the node writes would look like a
+		// stranger's, or like that of an older version.
+		o.mayStart = used && !newVersion
 		o.Report("volume", err)
 	}
 	return nil

@@ -88,14 +88,15 @@ func (r Rollout) Down(p Pod) bool {
 	return !p.Up
 }
 
-// Awaited returns the highest pod that the partition has let go and that is not back.
+// Awaited returns the highest pod that is going, or that the partition has let go
+// and that is not back.
 func (r Rollout) Awaited() (Pod, bool) {
 	next, more := r.Next()
 	// There may be no cluster to join until a broken node has been replaced too.
 	needsNext := more && r.Down(next)
 	return r.first(func(p Pod) bool {
-		back := p.Current && !p.Going && p.Up && (p.Joined || needsNext)
-		return p.Ordinal >= r.Partition && !back
+		back := p.Current && p.Up && (p.Joined || needsNext)
+		return p.Going || p.Ordinal >= r.Partition && !back
 	})
 }
 
