@@ -47,6 +47,10 @@ func (o *operator) chooseInputs(context.Context) error {
 			delete(inputs.Settings, key)
 		}
 	}
+	if o.process.booting() && o.process.failure.Run == "" && !o.outdated() {
+		// Live settings can wait until it is up. Then its record stays true.
+		o.staged.Inputs.Settings = o.process.run.Boot.Inputs.Settings
+	}
 	return o.saveLedger()
 }
 

@@ -27,6 +27,17 @@ func (p process) up() bool {
 	return p.active && p.run.Up
 }
 
+// booting reports whether the node may be reading its files at this moment.
+func (p process) booting() bool {
+	return p.active && p.run.ID != "" && !p.run.Up
+}
+
+// outdated reports whether the files differ from the process in more than the API sets.
+func (o *operator) outdated() bool {
+	accepted := o.shared.Accepted
+	return len(node.RestartReasons(o.process.run.Boot, o.staged, accepted.Verdicts, accepted.Covered)) > 0
+}
+
 // observeNode looks at the node's process, and at the node through its API.
 func (o *operator) observeNode(ctx context.Context) error {
 	var err error
@@ -105,6 +116,9 @@ func (o *operator) runNode(ctx context.Context) error {
 		err = o.startNode(ctx, "starting OpenSearch", o.container.Start)
 	case failure.Run != "" && stored.Digest(o.process.run.Boot) != stored.Digest(o.staged):
 		// Pebble is repeating a start that failed. Do not wait for it to fail again.
+		err = o.startNode(ctx, "starting OpenSearch with other files", o.container.Restart)
+	case o.process.booting() && o.outdated():
+		// Nobody can tell which files it has read, and it serves nothing yet.
 		err = o.startNode(ctx, "starting OpenSearch with other files", o.container.Restart)
 	}
 	if err != nil {
