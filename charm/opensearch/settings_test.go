@@ -97,6 +97,32 @@ func TestOptionsAtDeployAreInForceAtTheFirstStart(t *testing.T) {
 	}
 }
 
+func TestChangeDuringABoot(t *testing.T) {
+	// The JVM reads its files some seconds after its start.
+	revertedWhileBooting := func(t *testing.T, key string) rig {
+		t.Helper()
+		r := deployed(t, "3.5", 3)
+		r.configure("settings", key+": 5")
+		r.configure("settings", "")
+		r.Unit(2).KillContainer()
+		r.until("pebble start opensearch")
+		r.Config("settings", key+": 5")
+		r.Run(3 * time.Second)
+		r.Effects = nil
+		r.configure("settings", "")
+		r.requireActive()
+		return r
+	}
+	t.Run("of a static key", func(t *testing.T) {
+		revertedWhileBooting(t, staticKey).assertEffective(staticKey, "10000")
+	})
+	t.Run("of a dynamic key", func(t *testing.T) {
+		r := revertedWhileBooting(t, dynamicKey)
+		r.assertEffective(dynamicKey, "65535")
+		r.assertStarts(1, 1, 2)
+	})
+}
+
 func TestDroppedKeyGoesBackToItsDefault(t *testing.T) {
 	t.Run("by API if a plugin declares the default", func(t *testing.T) {
 		r := deployed(t, "2.19", 2, "plugin_opensearch_knn", "false")

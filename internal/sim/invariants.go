@@ -35,6 +35,8 @@ func (h *run) checkTakeDown(verb string) {
 	cluster := u.Node.Cluster()
 	switch {
 	case cluster == nil:
+	case verb == "restart" && slices.Contains(h.absent, u):
+		// It joined only while the hook ran.
 	case verb == "restart":
 		for _, other := range r.absent() {
 			// A hook cannot help what fails while it runs.
@@ -42,7 +44,7 @@ func (h *run) checkTakeDown(verb string) {
 				r.violate("%s restarted while %s was missing", u.Name, other.Name)
 			}
 		}
-		if !r.AnyRestart && !u.needsRestart() {
+		if !r.AnyRestart && !u.launcher.raced && !u.needsRestart() {
 			r.violate("%s restarted for nothing", u.Name)
 		}
 		u.ours = true

@@ -24,6 +24,9 @@ type launcher struct {
 	failed  string
 	booting bool
 	config  *search.Config
+	// raced says that the files were not those of the record when the JVM read
+	// them, so that the charm must assume the worst.
+	raced bool
 	// due is when the boot takes its next step, or the backoff ends.
 	due     time.Time
 	backoff time.Duration
@@ -77,6 +80,7 @@ func (u *Unit) tickLauncher() {
 		u.Pebble.Retry(node.Service)
 	case l.config == nil:
 		config, err := u.readConfig(l.run.Boot)
+		l.raced = u.rewriting || stored.Digest(l.run.Boot) != stored.Digest(load[node.Boot](u, node.StagedFile))
 		if err != nil {
 			u.failBoot(err)
 			return

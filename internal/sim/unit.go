@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"opensearch-charm/containers"
 	"opensearch-charm/internal/fake/pebble"
@@ -15,6 +16,9 @@ import (
 	"opensearch-charm/internal/model"
 	"opensearch-charm/internal/node"
 )
+
+// gracePeriod is how long Kubernetes lets a pod take to end.
+const gracePeriod = 30 * time.Second
 
 // Unit is one ordinal of the application. It outlives pods, scaling and even the
 // application, as its volumes do.
@@ -33,12 +37,15 @@ type Unit struct {
 	// Held keeps the unit's next container from starting.
 	Held bool
 
-	rig      *Rig
-	pod      model.Pod
-	image    Image
-	launcher launcher
-	watcher  watcher
-	running  *run
+	rig       *Rig
+	pod       model.Pod
+	image     Image
+	launcher  launcher
+	watcher   watcher
+	running   *run
+	graceEnds time.Time
+	// rewriting says that the config folder has changed since the record of it.
+	rewriting bool
 	// ours says that the charm took the node down, and that it is not back.
 	ours bool
 }
@@ -77,6 +84,9 @@ func (r *Rig) syncPods() {
 		if pod.ID != u.pod.ID {
 			u.running.abandon()
 		}
+		if pod.Terminating && !u.pod.Terminating {
+			u.graceEnds = r.now.Add(gracePeriod)
+		}
 		if pod.ID != u.pod.ID || pod.Terminating {
 			u.KillContainer()
 		}
@@ -105,7 +115,10 @@ func (u *Unit) startContainer() {
 			u.watcher = watcher{}
 		}
 	}
-	u.Pebble.OnChange = func(call pebble.Call) { u.rig.effect(u, "pebble", call.String()) }
+	u.Pebble.OnChange = func(call pebble.Call) {
+		u.rewriting = call.Object != node.StagedFile && (u.rewriting || strings.HasPrefix(call.Object, u.Machine.ConfigDir))
+		u.rig.effect(u, "pebble", call.String())
+	}
 	u.Pebble.OnStop = func(name string) {
 		if name == node.Service {
 			u.endProcess()
@@ -118,6 +131,8 @@ func (u *Unit) startContainer() {
 
 func (u *Unit) tick() {
 	switch {
+	case u.pod.Terminating && u.rig.now.After(u.graceEnds):
+		u.LosePod()
 	case !u.Pebble.Down:
 		u.tickLauncher()
 	case u.pod.ID != 0 && !u.pod.Terminating && !u.Held:
