@@ -19,12 +19,17 @@ const (
 	// refuse a removal, and holds back every other change of scale meanwhile.
 	drainPatience = 30 * time.Minute
 	drainPoll     = time.Second
+	// unstartedPatience is how long a unit that has never started a node waits
+	// for a look at its volume.
+	unstartedPatience = 2 * time.Minute
 	// drainSettle gives Juju time to mark the other units of the same command.
 	drainSettle = 2 * time.Second
 	// leftKey marks, in the unit's state, that the first of its two storages
 	// has seen the drain through.
 	leftKey = "left-v1"
 )
+
+var errUnstarted = errors.New("cannot look at the volume")
 
 // leave hands the node's shards and vote to the nodes that stay, and stops it.
 //
@@ -59,7 +64,8 @@ func (o *operator) drain(ctx context.Context) error {
 	var (
 		shown    juju.Status
 		progress string
-		deadline = o.now().Add(drainPatience)
+		began    = o.now()
+		deadline = began.Add(drainPatience)
 		tool     *juju.ToolError
 	)
 	for {
@@ -68,6 +74,9 @@ func (o *operator) drain(ctx context.Context) error {
 		now, err := o.drainOnce(ctx)
 		if err == nil || errors.As(err, &tool) {
 			return err
+		}
+		if errors.Is(err, errUnstarted) && o.now().Sub(began) >= unstartedPatience {
+			return nil
 		}
 		if now != "" && now != progress {
 			progress, deadline = now, o.now().Add(drainPatience)
@@ -98,12 +107,17 @@ func (o *operator) drainOnce(ctx context.Context) (progress string, err error) {
 		// The whole cluster stops, and each volume keeps what it has.
 		return "", nil
 	}
-	if volume := o.own.Volume; volume == nil || volume.Deployment == "" || o.shared.Cluster.Name == "" {
-		// The node has never been started.
+	if o.shared.Cluster.Name == "" {
+		// No node has ever been started.
 		return "", nil
 	}
+	// The databag is no proof that the node has nothing: the volume may be from
+	// before a scale to zero, and the hook that started it may not have committed.
+	unstarted := o.own.Volume == nil || o.own.Volume.Deployment == ""
 	for _, step := range []stepFunc{o.observeImage, o.readAuthority, o.observeVolume, o.observeNode} {
-		if err := step(ctx); err != nil {
+		if err := step(ctx); err != nil && unstarted {
+			return "", fmt.Errorf("%w: %w", errUnstarted, err)
+		} else if err != nil {
 			return "", err
 		}
 	}

@@ -74,6 +74,24 @@ func TestScaleToZeroAndBack(t *testing.T) {
 	assert.Equal(t, password, r.password())
 }
 
+func TestUnitsThatLeaveBeforeTheyStartStillHandOverTheirVolumes(t *testing.T) {
+	r := withSoleCopies(t, 3)
+	r.scale(0)
+	r.Scale(3)
+	r.Until("all are installed", func() bool { return strings.Contains(r.Unit(2).Status(), "waiting for the container") })
+	r.scale(1)
+	r.requireActive()
+}
+
+func TestUnitThatNeverHadAContainerLeavesSoon(t *testing.T) {
+	r := deployed(t, "3.5", 1)
+	r.Unit(1).Held = true
+	r.scale(2)
+	start := r.Now()
+	r.scale(1)
+	assert.Less(t, r.Now().Sub(start), drainPatience/4)
+}
+
 func TestExclusionsOfOthersSurviveAScaleDown(t *testing.T) {
 	const theirs = "cluster.routing.allocation.exclude._name"
 	r := withSoleCopies(t, 3)
