@@ -116,7 +116,15 @@ func randomAdministration(random *rand.Rand) operation {
 			s.Elect(u)
 		}
 	})
-	return oneOf(random, scale, scale, scale, elect, elect,
+	// Fewer units than before could not have a quorum.
+	stop := operation{name: "scale to zero and back", do: func(s *story) {
+		if len(s.Units()) == s.units {
+			s.Scale(0)
+			s.Until("all units have gone", func() bool { return len(s.Units()) == 0 })
+			s.Scale(s.units)
+		}
+	}}
+	return oneOf(random, scale, scale, scale, stop, elect, elect,
 		operation{name: fmt.Sprintf("suspend %q", suspend), do: func(s *story) { s.Config("suspend", suspend) }},
 		onUnit("restart the agent of", ordinal, func(_ *story, u *sim.Unit) { u.RestartAgent() }),
 		onUnit("repeat the last event of", ordinal, func(_ *story, u *sim.Unit) { u.RepeatHook() }),
