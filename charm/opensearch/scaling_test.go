@@ -78,7 +78,8 @@ func TestUnitsThatLeaveBeforeTheyStartStillHandOverTheirVolumes(t *testing.T) {
 	r := withSoleCopies(t, 3)
 	r.scale(0)
 	r.Scale(3)
-	r.Until("all are installed", func() bool { return strings.Contains(r.Unit(2).Status(), "waiting for the container") })
+	r.Until("the last has its storage", func() bool { return !r.Model.Unit(r.Unit(2).Name).Busy })
+	require.Empty(t, r.Search.Nodes())
 	r.scale(1)
 	r.requireActive()
 }

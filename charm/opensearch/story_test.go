@@ -122,6 +122,10 @@ func randomAdministration(random *rand.Rand) operation {
 			s.Scale(0)
 			s.Until("all units have gone", func() bool { return len(s.Units()) == 0 })
 			s.Scale(s.units)
+			// Juju tells a unit of no storage that goes before it was attached.
+			s.Until("all units have their storage", func() bool {
+				return !slices.ContainsFunc(s.Units(), func(u *sim.Unit) bool { return s.Model.Unit(u.Name).Busy })
+			})
 		}
 	}}
 	return oneOf(random, scale, scale, scale, stop, elect, elect,
