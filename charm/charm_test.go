@@ -240,7 +240,9 @@ func TestEachEventReachesItsOwnerAlone(t *testing.T) {
 			env := map[string]string{"JUJU_UNIT_NAME": "a/0", "JUJU_DISPATCH_PATH": "hooks/" + hook, "JUJU_RELATION_ID": want + ":1", "JUJU_SECRET_ID": "secret:" + want}
 			c := r.build(juju.NewClient(world.Must(juju.ReadHook(func(name string) string { return env[name] })),
 				world.Runner(func(tool string, _ []string, _ []byte) (juju.Output, error) {
-					assert.Equal(t, "pass status-set", want+" "+tool, hook)
+					if hook != "secret-changed" || tool != "secret-get" {
+						assert.Equal(t, "pass status-set", want+" "+tool, hook)
+					}
 					return juju.Output{}, nil
 				})))
 			var called []string

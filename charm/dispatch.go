@@ -69,6 +69,11 @@ func (c *Charm) runAction(ctx context.Context, name string) error {
 }
 
 func (c *Charm) routeSecret(ctx context.Context, event juju.Event) error {
+	if event.Kind == juju.SecretChanged {
+		// Move on to the new revision even if the pass has no use for this secret,
+		// or Juju could never let the old one go. Whoever needs it reports an error.
+		_, _ = c.Juju.Secret(event.Secret)
+	}
 	for _, endpoint := range sorted(c.relations) {
 		watcher, ok := c.relations[endpoint].(relations.SecretWatcher)
 		if !ok {

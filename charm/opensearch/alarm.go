@@ -96,6 +96,9 @@ func (o *operator) instructWatcher(ctx context.Context) error {
 	if o.authority != nil {
 		orders.Authorities = o.trusted()
 	}
+	if health := o.view.health; health != nil && o.view.joined {
+		orders.Health, orders.Nodes = health.Status, health.Nodes
+	}
 	for _, component := range o.Components() {
 		switch component.Status.State {
 		case juju.StateWaiting, juju.StateMaintenance:

@@ -14,8 +14,10 @@ import (
 )
 
 const (
-	idlePoll  = 2 * time.Second
-	eagerPoll = 400 * time.Millisecond
+	idlePoll = 2 * time.Second
+	// outdatedPause limits the notices while a node and its manager disagree.
+	outdatedPause = 5 * time.Second
+	eagerPoll     = 400 * time.Millisecond
 )
 
 // watch posts a notice, for which Juju runs a hook, whenever the node looks
@@ -81,6 +83,7 @@ func (a alarm) check(orders node.Watch, seen sight, now time.Time) (next alarm, 
 	}
 	due = a.rang.IsZero() || before != after ||
 		orders.Every > 0 && now.Sub(a.rang) >= orders.Every ||
+		orders.Outdated(seen.health, seen.nodes) && now.Sub(a.rang) >= outdatedPause ||
 		a.rang.Before(orders.At) && !now.Before(orders.At)
 	return alarm{seen, now}, due
 }

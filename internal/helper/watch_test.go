@@ -22,6 +22,7 @@ func TestAlarm(t *testing.T) {
 		"nothing new":                 {node.Watch{}, calm, false},
 		"a new run":                   {node.Watch{}, sight{run: "2", up: true}, true},
 		"a new colour":                {node.Watch{}, sight{run: "1", up: true, health: "red"}, true},
+		"the pass saw another colour": {node.Watch{Health: "yellow"}, calm, true},
 		"shards move, nobody waits":   {node.Watch{}, settling, false},
 		"shards move, the charm does": {node.Watch{Every: time.Hour}, settling, true},
 		"before the interval":         {node.Watch{Every: time.Hour}, calm, false},

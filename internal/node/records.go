@@ -128,12 +128,21 @@ type Watch struct {
 	// Every is set while the charm waits for something.
 	Every time.Duration `json:"every,omitempty"`
 	At    time.Time     `json:"at,omitzero"`
+	// Health and Nodes are what the last pass saw. It may have caught a moment
+	// that fell between two of the watcher's looks.
+	Health string `json:"health,omitempty"`
+	Nodes  int    `json:"nodes,omitempty"`
 	// Relay says that an action set At, and that the next pass must wake the leader.
 	Relay bool `json:"relay,omitempty"`
 }
 
 // FormatVersion implements stored.Format.
 func (Watch) FormatVersion() int { return 1 }
+
+// Outdated reports whether the cluster is no longer as the last pass saw it.
+func (w Watch) Outdated(health string, nodes int) bool {
+	return w.Health != "" && (w.Health != health || w.Nodes != nodes)
+}
 
 // RestartReasons lists what differs between a running node and its files that
 // only a restart can change. Covered names the keys that are no longer wanted,
