@@ -1,6 +1,7 @@
 package opensearch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,12 +39,12 @@ type kubernetes interface {
 // removed. The cluster serves whatever happens here, so it only ever adds a note.
 func (o *operator) enforceClaimPolicy(ctx context.Context) error {
 	policy, err := parseClaimPolicy(o.options.ClaimPolicy)
-	if err != nil || o.kubernetes == nil || !o.joinedPeers {
+	if err != nil || o.kubernetes == nil || !o.joinedPeers || o.shared.Fleet.Member {
 		return nil
 	}
 	client, claims, err := o.setClaimOwners(ctx, policy)
 	if err == nil {
-		err = o.sweepClaims(ctx, client, policy, claims)
+		err = cmp.Or(o.sweepClaims(ctx, client, policy, o.Juju.Unit.App(), claims), o.sweepMembers(ctx, client, policy))
 	}
 	var (
 		note juju.Status
@@ -118,7 +119,7 @@ func listClaims(ctx context.Context, client kubernetes, app string) ([]unitClaim
 		return nil, err
 	}
 	all, err := client.Claims(ctx)
-	return claimsOf(set, all), err
+	return claimsOf(app, templatesOf(set), all), err
 }
 
 func ignoreGone(err error) error {
@@ -132,7 +133,7 @@ func ignoreGone(err error) error {
 // The policy may have changed just before, and no leader's pass will follow.
 func (o *operator) settleClaimOwners(ctx context.Context) {
 	policy, err := parseClaimPolicy(o.options.ClaimPolicy)
-	if err != nil || o.kubernetes == nil {
+	if err != nil || o.kubernetes == nil || o.shared.Fleet.Member {
 		return
 	}
 	// The other units do the same, so a conflict is likely and soon over.
@@ -147,17 +148,17 @@ func (o *operator) settleClaimOwners(ctx context.Context) {
 }
 
 // sweepClaims deletes the claims of drained units, and then the records of their drain.
-func (o *operator) sweepClaims(ctx context.Context, client kubernetes, policy claimPolicy, claims []unitClaim) error {
-	if o.authority == nil || len(o.plan.Leaving) > 0 || o.cluster(ctx) == nil {
+func (o *operator) sweepClaims(ctx context.Context, client kubernetes, policy claimPolicy, app string, claims []unitClaim) error {
+	if o.authority == nil || len(o.fleet.Leaving) > 0 || o.cluster(ctx) == nil {
 		// The watcher tells when there is a cluster, and the scaling step when units have left.
 		return nil
 	}
-	app := o.Juju.Unit.App()
 	settings, err := o.view.Settings(ctx)
 	if err != nil {
 		return err
 	}
 	facts := sweepFacts{app: app, policy: policy, claims: claims, wanted: nodeNames(o.everyUnit()), draining: cluster.Draining(settings)}
+	facts.since = o.shared.Fleet.Since
 	if facts.departures, err = cluster.Departures(settings); err != nil {
 		return err
 	}
@@ -199,9 +200,12 @@ func (o *operator) lookBeforeSweep(ctx context.Context, client kubernetes, facts
 	if err != nil {
 		return err
 	}
+	if facts.app != o.Juju.Unit.App() {
+		plan = plan.Related[facts.app]
+	}
 	facts.wanted = nodeNames(slices.Concat(plan.Staying, plan.Leaving))
 	set, err := client.StatefulSet(ctx, facts.app)
-	if err != nil {
+	if ignoreGone(err) != nil {
 		return err
 	}
 	for ordinal := range set.Spec.Replicas {

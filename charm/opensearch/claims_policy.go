@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/kube"
@@ -46,16 +47,24 @@ func isPodOf(app, name string) bool {
 // claimsOf picks the claims that the StatefulSet's pods would mount. The name of a
 // template has the deployment's ID, so unlike labels this leaves out the claims
 // that an earlier application of the same name has left.
-func claimsOf(set kube.StatefulSet, all []kube.Claim) []unitClaim {
+func claimsOf(app string, templates []string, all []kube.Claim) []unitClaim {
 	var ours []unitClaim
 	for _, claim := range all {
-		for _, template := range set.Spec.VolumeClaimTemplates {
-			if pod, ok := strings.CutPrefix(claim.Name, template.Name+"-"); ok && isPodOf(set.Name, pod) {
+		for _, template := range templates {
+			if pod, ok := strings.CutPrefix(claim.Name, template+"-"); ok && isPodOf(app, pod) {
 				ours = append(ours, unitClaim{claim, pod})
 			}
 		}
 	}
 	return ours
+}
+
+func templatesOf(set kube.StatefulSet) []string {
+	var names []string
+	for _, template := range set.Spec.VolumeClaimTemplates {
+		names = append(names, template.Name)
+	}
+	return names
 }
 
 // ownerChange leaves a claim with the wanted references to the application's
@@ -90,6 +99,8 @@ type sweepFacts struct {
 	// which takes its record.
 	draining bool
 	red      bool
+	// since is when this policy began to govern, if another did before.
+	since time.Time
 }
 
 type sweep struct {
@@ -114,7 +125,7 @@ func planSweep(f sweepFacts) sweep {
 				doomed = append(doomed, claim.pod)
 			}
 			continue
-		case wanted, f.policy == retain:
+		case wanted, f.policy == retain, departure.Drained && departure.At.Before(f.since):
 		// A claim that is younger than the drain is not the one that was drained.
 		case !departure.Drained, claim.Created.After(departure.At):
 			undrained = append(undrained, claim.pod)

@@ -30,7 +30,7 @@ func TestClaimsOfADeployment(t *testing.T) {
 		if pod != "" {
 			want = []unitClaim{{namedClaim(name), pod}}
 		}
-		assert.Equal(t, want, claimsOf(set, []kube.Claim{namedClaim(name)}), name)
+		assert.Equal(t, want, claimsOf(set.Name, templatesOf(set), []kube.Claim{namedClaim(name)}), name)
 	}
 }
 

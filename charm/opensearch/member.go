@@ -116,7 +116,7 @@ func (o *operator) takeOver(ctx context.Context) error {
 	}
 	slices.Sort(inherited)
 	delete(fleet.Apps, fleet.Main)
-	*fleet = peer.Fleet{Term: succession.Term, Apps: fleet.Apps, Inherited: slices.Compact(inherited)}
+	*fleet = peer.Fleet{Term: succession.Term, Apps: fleet.Apps, Inherited: slices.Compact(inherited), Since: o.now().UTC()}
 	o.wakeNow = true
 	// The next pass hears the members, and is the first as the main.
 	return charm.Halt(juju.Maintenance("taking over as the main"))
@@ -128,6 +128,8 @@ func (o *operator) refuseOnMember() error {
 	given := map[string]bool{
 		"plugins": o.options.Plugins != "", "settings": o.options.Settings != "", "secure_settings": o.options.SecureSettings != "",
 	}
+	// A failover may have the policy that it will apply as the main.
+	given[claimPolicyOption] = o.options.ClaimPolicy != string(deleteOnScaledown) && !o.shared.Roles.Manager()
 	for _, plugin := range plugins.Builtin() {
 		if info := plugin.Info(); info.Switch != "" {
 			given[info.Switch] = o.options.switches[info.Switch] != info.OnByDefault

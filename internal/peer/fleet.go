@@ -2,6 +2,7 @@ package peer
 
 import (
 	"fmt"
+	"time"
 
 	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/node"
@@ -24,6 +25,12 @@ type Fleet struct {
 	// Inherited names the sources that a former failover keeps as its main left
 	// them, until its own options take their place.
 	Inherited []string `json:"inherited,omitempty"`
+	// Since is when it took over. What was drained before fell under the old
+	// main's volume policy, which may have been to keep it.
+	Since time.Time `json:"since,omitzero"`
+	// ClaimTemplates holds, on the main, what the names of each other
+	// application's volume claims start with.
+	ClaimTemplates map[string][]string `json:"claim-templates,omitempty"`
 }
 
 // App is one application of a cluster.
