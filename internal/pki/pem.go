@@ -44,7 +44,8 @@ func ParseCertificates(text string) ([]*x509.Certificate, error) {
 // so check outside input with ParseCertificates first.
 func Bundle(pems ...string) string {
 	var certs []string
-	for _, text := range pems {
+	// The units of a cluster mostly give the same text, which is parsed once.
+	for _, text := range slices.Compact(slices.Sorted(slices.Values(pems))) {
 		blocks, _ := decodePEM(text, certificateBlock)
 		for _, der := range blocks {
 			if _, err := x509.ParseCertificate(der); err == nil {
