@@ -28,6 +28,10 @@ import (
 // Each of these is in Juju or in the cluster before the next begins, so the roll
 // survives a dead hook, a new leader and the holder's removal.
 func (o *operator) takeTurn(ctx context.Context) error {
+	if turn := o.shared.Turn; turn != nil && turn.Unit == o.Juju.Unit {
+		// The turn may be that of a unit which had this name before a scale-down.
+		o.own.Requests = max(o.own.Requests, turn.Request)
+	}
 	if o.draining || o.own.Suspended || !o.process.up() {
 		return nil
 	}

@@ -82,6 +82,12 @@ func TestRollSurvivesTheHolder(t *testing.T) {
 		r.assertRolled()
 		r.assertStarts(2, 2)
 	})
+	t.Run("being replaced by a unit of its name", func(t *testing.T) {
+		r := midRoll(t)
+		r.scale(0)
+		r.scale(3)
+		r.assertRolled()
+	})
 	t.Run("losing its pod", func(t *testing.T) {
 		r := midRoll(t)
 		r.Unit(2).LosePod()
