@@ -121,6 +121,10 @@ func (o *operator) drainOnce(ctx context.Context) (progress string, err error) {
 			return "", err
 		}
 	}
+	if o.own.Suspended {
+		// A leaving unit gets no config-changed. The error only says that it still is.
+		_ = o.suspend(ctx)
+	}
 	used, err := o.volumeHasData()
 	if err != nil {
 		return "", err
@@ -222,6 +226,9 @@ func (o *operator) drainRoster(ctx context.Context) (cluster.Roster, error) {
 	}
 	departures, err := cluster.Departures(settings)
 	roster := o.rosterAfter(departures)
+	// The options do not change during a hook, so only its presence tells that a
+	// node was resumed.
+	roster.Suspended = slices.DeleteFunc(roster.Suspended, roster.Members.Has)
 	// An application that is only unrelated has nodes that stay where they are.
 	roster.Leaving = slices.DeleteFunc(roster.Leaving, func(name string) bool {
 		_, departing := departures[name]

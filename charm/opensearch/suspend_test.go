@@ -2,9 +2,11 @@ package opensearch
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
+	"opensearch-charm/internal/model"
 	"opensearch-charm/internal/sim"
 )
 
@@ -46,11 +48,31 @@ func TestSuspendNeedsNoQuorumAndAMistakeResumesNothing(t *testing.T) {
 	r.requireActive()
 }
 
+func TestDrainGoesToAUnitThatHasNeverRun(t *testing.T) {
+	r := newRig(t)
+	r.Deploy("3.5", model.DeployOptions{Units: 2})
+	r.configure("suspend", "0")
+	r.Scale(1)
+	r.Run(time.Minute)
+	r.configure("suspend", "")
+	r.requireActive()
+}
+
+func TestUnitThatIsResumedAndRemovedAtOnceDrains(t *testing.T) {
+	r := withSoleCopies(t, 3)
+	r.configure("suspend", "2")
+	r.Config("suspend", "")
+	r.scale(2)
+	r.requireActive()
+}
+
 func TestDrainWaitsForASuspendedNode(t *testing.T) {
 	r := withData(t)
 	r.configure("suspend", "1")
 	r.Scale(2)
 	r.Until("the drain waits", func() bool { return r.Unit(2).Status() == "maintenance: (scaling) leaving: opensearch-1 is suspended" })
+	start := r.Now()
 	r.configure("suspend", "")
+	assert.Less(t, r.Now().Sub(start), drainPatience/4)
 	r.requireActive()
 }

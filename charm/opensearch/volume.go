@@ -146,7 +146,9 @@ func (o *operator) judgeVolume(used bool, deployment string) error {
 	silent := false
 	for _, unit := range o.everyUnit() {
 		volume := o.units[unit].Volume
-		if volume != nil && volume.UUID == wanted.UUID {
+		// Juju no longer shows the databag of a leaving unit, which may be waiting
+		// to hand its data to this one.
+		if volume != nil && volume.UUID == wanted.UUID || volume == nil && unit != o.Juju.Unit && slices.Contains(o.fleet.Leaving, unit) {
 			return nil
 		}
 		silent = silent || volume == nil && unit != o.Juju.Unit
