@@ -45,7 +45,7 @@ func (o *operator) grantTurn(ctx context.Context) error {
 	turn := o.shared.Turn
 	held := turn != nil && !o.report(turn.Unit).Finished(*turn)
 	err := o.releaseHold(ctx, func(hold cluster.Hold) bool {
-		return !held || hold.Turn != turn.String() || o.now().Sub(hold.Since) >= cluster.MaxHold
+		return !o.upgradeHolds(hold) && (!held || hold.Turn != turn.String() || o.now().Sub(hold.Since) >= cluster.MaxHold)
 	})
 	if err != nil {
 		return err

@@ -63,7 +63,7 @@ func (o *operator) paceUpgrade(ctx context.Context) error {
 			return err
 		case pod.Refused:
 			return juju.Blocked("%s refuses its image: see its status; %s", pod.Name, changesWait)
-		case more || pod.Going || held || !rollout.Elected && pod.Up:
+		case more || pod.Going || held:
 			return juju.Maintenance("waiting for %s to come back; %s", pod.Name, changesWait)
 		}
 		// The last node cannot start, and a change may be what it needs.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"opensearch-charm/internal/cluster"
 	"opensearch-charm/juju"
@@ -24,22 +25,23 @@ func (o *operator) ownsHold(hold cluster.Hold) bool {
 // holdFor keeps allocation down while a pod is away, and reports whether it is.
 // It does so once for each pod, and not for one that is known to stay away.
 func (o *operator) holdFor(ctx context.Context, pod cluster.Pod) (bool, error) {
+	upgrade := &o.shared.Upgrade
+	staysAway := pod.Refused || slices.Contains(nodeNames(o.suspended()), pod.Name)
 	if o.cluster(ctx) == nil {
-		return false, nil
+		return !staysAway && o.now().Sub(time.Unix(upgrade.HeldAt, 0)) < cluster.MaxHold, nil
 	}
 	settings, err := o.view.Settings(ctx)
 	if err != nil {
 		return false, err
 	}
 	hold, err := cluster.ReadHold(settings)
-	staysAway := pod.Refused || slices.Contains(nodeNames(o.suspended()), pod.Name)
 	switch {
 	case err != nil:
 		return false, err
 	case o.ownsHold(hold) && !staysAway && o.now().Sub(hold.Since) < cluster.MaxHold:
-		o.shared.Upgrade.Held = hold.Turn
+		upgrade.Held, upgrade.HeldAt = hold.Turn, hold.Since.Unix()
 		return true, o.clearArchived(ctx)
-	case hold.Turn != "" || staysAway || o.shared.Upgrade.Held == o.upgradeTurnOf(pod):
+	case hold.Turn != "" || staysAway || upgrade.Held == o.upgradeTurnOf(pod):
 		return false, o.releaseUpgradeHold(ctx)
 	}
 	return true, o.takeUpgradeHold(ctx, pod)
@@ -49,7 +51,7 @@ func (o *operator) takeUpgradeHold(ctx context.Context, pod cluster.Pod) error {
 	turn := o.upgradeTurnOf(pod)
 	err := o.amidArchived(ctx, func() error { return o.takeHold(ctx, turn) })
 	if err == nil {
-		o.shared.Upgrade.Held = turn
+		o.shared.Upgrade.Held, o.shared.Upgrade.HeldAt = turn, o.now().Unix()
 	}
 	return err
 }
@@ -94,8 +96,15 @@ func (o *operator) yieldToUpgrade(ctx context.Context) error {
 		return nil
 	}
 	return o.amidArchived(ctx, func() error {
-		return o.releaseHold(ctx, func(hold cluster.Hold) bool {
-			return !strings.HasPrefix(hold.Turn, upgradeTurn) || o.now().Sub(hold.Since) >= cluster.MaxHold
-		})
+		return o.releaseHold(ctx, func(hold cluster.Hold) bool { return !o.upgradeHolds(hold) })
 	})
+}
+
+// upgradeHolds reports whether the main must leave a hold to the upgrade that
+// took it. It may hear of a member's upgrade only after it has seen the hold.
+func (o *operator) upgradeHolds(hold cluster.Hold) bool {
+	if o.ownsHold(hold) {
+		return o.shared.Upgrade.Running()
+	}
+	return strings.HasPrefix(hold.Turn, upgradeTurn) && o.now().Sub(hold.Since) < cluster.MaxHold
 }

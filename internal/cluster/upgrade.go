@@ -19,8 +19,10 @@ type Upgrade struct {
 	// Paused says that it waits for resume-upgrade, and Resumed that that has run.
 	Paused  bool `json:"paused,omitempty"`
 	Resumed bool `json:"resumed,omitempty"`
-	// Held is the last turn for which allocation was turned down.
-	Held string `json:"held,omitempty"`
+	// Held is the last turn for which allocation was turned down, and HeldAt
+	// when, in Unix time.
+	Held   string `json:"held,omitempty"`
+	HeldAt int64  `json:"held-at,omitempty"`
 }
 
 // Running reports whether pods are being replaced.
@@ -91,13 +93,14 @@ func (r Rollout) Down(p Pod) bool {
 // Awaited returns the highest pod that is going, or that the partition has let go
 // and that is not back.
 func (r Rollout) Awaited() (Pod, bool) {
-	next, more := r.Next()
+	if pod, down := r.first(func(p Pod) bool { return p.Going || p.Ordinal >= r.Partition && (!p.Current || !p.Up) }); down {
+		return pod, true
+	}
 	// There may be no cluster to join until a broken node has been replaced too.
-	needsNext := more && r.Down(next)
-	return r.first(func(p Pod) bool {
-		back := p.Current && p.Up && (p.Joined || needsNext)
-		return p.Going || p.Ordinal >= r.Partition && !back
-	})
+	if next, more := r.Next(); more && r.Down(next) {
+		return Pod{}, false
+	}
+	return r.first(func(p Pod) bool { return p.Ordinal >= r.Partition && !p.Joined })
 }
 
 // Brake returns the partition that keeps the pods below an ordinal from being
