@@ -29,7 +29,12 @@ type fakeKubernetes struct {
 }
 
 func (k *fakeKubernetes) StatefulSet(_ context.Context, app string) (kube.StatefulSet, error) {
-	set, from := kube.StatefulSet{Meta: kube.Meta{Name: app}}, k.rig.Model.StatefulSets()[0]
+	sets := k.rig.Model.StatefulSets()
+	i := slices.IndexFunc(sets, func(set model.StatefulSet) bool { return set.Name == app })
+	if i < 0 {
+		return kube.StatefulSet{}, kube.ErrNotFound
+	}
+	set, from := kube.StatefulSet{Meta: kube.Meta{Name: app}}, sets[i]
 	set.Spec.Replicas, set.Spec.VolumeClaimTemplates = from.Replicas, []kube.Claim{namedClaim("data")}
 	set.Spec.UpdateStrategy.RollingUpdate.Partition = from.Partition
 	set.Status.CurrentRevision, set.Status.UpdateRevision = from.CurrentRevision, from.UpdateRevision
@@ -41,8 +46,11 @@ func (k *fakeKubernetes) StatefulSet(_ context.Context, app string) (kube.Statef
 	return set, k.failure
 }
 
-func (k *fakeKubernetes) Pods(context.Context, string) (pods []kube.Pod, _ error) {
+func (k *fakeKubernetes) Pods(_ context.Context, app string) (pods []kube.Pod, _ error) {
 	for _, pod := range k.rig.Model.Pods() {
+		if pod.App != app {
+			continue
+		}
 		meta := kube.Meta{Name: pod.Hostname, Labels: map[string]string{kube.RevisionLabel: pod.Revision}}
 		if pod.Terminating {
 			meta.Deleted = k.rig.Now()

@@ -88,7 +88,7 @@ func (r *Rig) checkClusters() {
 		}
 		u.ours = u.ours && u.pod.ID != 0
 	}
-	if len(elected) > 1 && !r.split {
+	if len(elected) > 1 && !r.split && !r.AnyClusters {
 		r.split = true
 		r.violate("the units form %d clusters", len(elected))
 	}

@@ -21,7 +21,7 @@ import (
 	"opensearch-charm/internal/model"
 )
 
-// App is the name under which the charm is deployed.
+// App is the name under which the charm is deployed, unless a test gives another.
 const App = "opensearch"
 
 // Epoch is when each run begins.
@@ -62,6 +62,8 @@ type Rig struct {
 	AnyRestart bool
 	// AnyDeparture allows a node to leave with the only copy of a shard.
 	AnyDeparture bool
+	// AnyClusters allows several clusters, for a test that deploys several mains.
+	AnyClusters bool
 
 	// Effects lists what hooks have changed, such as "opensearch/0 pebble restart
 	// opensearch", "opensearch/1 api PUT /_cluster/settings a.key" and
@@ -76,6 +78,7 @@ type Rig struct {
 	now     time.Time
 	stirred time.Time
 	version int
+	apps    []string
 	units   []*Unit
 	pods    []model.Pod
 	current *run
@@ -91,7 +94,7 @@ type Rig struct {
 // New returns an empty model. Seed zero gives Juju's documented order, with unit
 // 0 as the leader. Call Close when done.
 func New(t T, build Build, dir fs.FS, seed uint64) *Rig {
-	r := &Rig{t: t, build: build, Dir: dir, Images: images(), now: Epoch, published: map[string]bool{}, canaries: []string{"PRIVATE KEY"}}
+	r := &Rig{t: t, build: build, apps: []string{App}, Dir: dir, Images: images(), now: Epoch, published: map[string]bool{}, canaries: []string{"PRIVATE KEY"}}
 	if seed != 0 {
 		r.random = rand.New(rand.NewPCG(seed, 0))
 	}
@@ -159,7 +162,8 @@ func (r *Rig) step() bool {
 }
 
 func (r *Rig) stepPod(pod model.Pod) bool {
-	if pod.App == App {
+	ours := slices.Contains(r.apps, pod.App)
+	if ours {
 		if h := r.unitNamed(pod.Unit).running; h != nil {
 			due := !r.now.Before(h.wakeAt)
 			if due {
@@ -175,9 +179,9 @@ func (r *Rig) stepPod(pod model.Pod) bool {
 		check(r.Model.PodGone(pod.Unit))
 	case !owed:
 		return false
-	case pod.App == App && hook.Event().Kind != model.UpdateStatus:
+	case ours && hook.Event().Kind != model.UpdateStatus:
 		r.begin(r.unitNamed(pod.Unit), hook)
-	case pod.App != App && r.Others != nil:
+	case !ours && r.Others != nil:
 		_ = hook.Finish(r.Others(hook))
 	default:
 		_ = hook.Finish(0)

@@ -20,10 +20,10 @@ import (
 // gracePeriod is how long Kubernetes lets a pod take to end.
 const gracePeriod = 30 * time.Second
 
-// Unit is one ordinal of the application. It outlives pods, scaling and even the
+// Unit is one ordinal of an application. It outlives pods, scaling and even the
 // application, as its volumes do.
 type Unit struct {
-	Name string
+	Name, App string
 	// Data and Logs are the volumes. Replace one while the unit has no container.
 	Data, Logs *pebble.Files
 	// Pebble is the container, which is down while the unit has none.
@@ -38,6 +38,7 @@ type Unit struct {
 	Held bool
 
 	rig       *Rig
+	ordinal   int
 	pod       model.Pod
 	image     Image
 	launcher  launcher
@@ -51,13 +52,21 @@ type Unit struct {
 }
 
 // Unit returns the unit of an ordinal, whether or not Juju has it.
-func (r *Rig) Unit(ordinal int) *Unit {
-	for len(r.units) <= ordinal {
-		u := &Unit{Name: App + "/" + strconv.Itoa(len(r.units)), Data: pebble.NewFiles(), Logs: pebble.NewFiles(), Pebble: pebble.New(), rig: r}
-		u.Pebble.Down = true
-		r.units = append(r.units, u)
+func (r *Rig) Unit(ordinal int) *Unit { return r.UnitOf(App, ordinal) }
+
+// UnitOf is Unit for any application of the charm.
+func (r *Rig) UnitOf(app string, ordinal int) *Unit {
+	if i := slices.IndexFunc(r.units, func(u *Unit) bool { return u.App == app && u.ordinal == ordinal }); i >= 0 {
+		return r.units[i]
 	}
-	return r.units[ordinal]
+	if ordinal > 0 {
+		// An application's units stay in order.
+		r.UnitOf(app, ordinal-1)
+	}
+	u := &Unit{Name: app + "/" + strconv.Itoa(ordinal), App: app, ordinal: ordinal, Data: pebble.NewFiles(), Logs: pebble.NewFiles(), Pebble: pebble.New(), rig: r}
+	u.Pebble.Down = true
+	r.units = append(r.units, u)
+	return u
 }
 
 // Units lists the units that have a pod.
@@ -66,8 +75,14 @@ func (r *Rig) Units() []*Unit {
 	return slices.DeleteFunc(slices.Clone(r.units), func(u *Unit) bool { return u.pod.ID == 0 })
 }
 
+// UnitsOf is Units for one application.
+func (r *Rig) UnitsOf(app string) []*Unit {
+	return slices.DeleteFunc(r.Units(), func(u *Unit) bool { return u.App != app })
+}
+
 func (r *Rig) unitNamed(name string) *Unit {
-	return r.Unit(must(strconv.Atoi(strings.TrimPrefix(name, App+"/"))))
+	app, ordinal, _ := strings.Cut(name, "/")
+	return r.UnitOf(app, must(strconv.Atoi(ordinal)))
 }
 
 // syncPods is the kubelet.
@@ -75,7 +90,7 @@ func (r *Rig) syncPods() {
 	r.pods = r.Model.Pods()
 	pods := map[*Unit]model.Pod{}
 	for _, pod := range r.pods {
-		if pod.App == App {
+		if slices.Contains(r.apps, pod.App) {
 			pods[r.unitNamed(pod.Unit)] = pod
 		}
 	}
