@@ -108,6 +108,10 @@ func (o *operator) instructWatcher(ctx context.Context) error {
 		case juju.StateActive:
 		}
 	}
+	if o.ledger.Left {
+		// Stale indices wait for the operator, whose answer the watcher cannot see.
+		orders.Every = cmp.Or(orders.Every, whileBlocked)
+	}
 	if err := writeRecord(o.container, node.WatchFile, orders); err != nil {
 		return err
 	}

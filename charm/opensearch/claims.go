@@ -175,8 +175,12 @@ func (o *operator) sweepClaims(ctx context.Context, client kubernetes, policy cl
 		}
 		o.Juju.Logf(juju.Info, "deleted claim %s, whose node was drained", claim.Name)
 	}
-	if err := o.view.UpdateSettings(ctx, cluster.Forget(sweep.forget)); err != nil {
-		return err
+	if len(sweep.forget) > 0 {
+		// Not through the view, which would drop the health that the watcher is to be given.
+		o.view.settings = nil
+		if err := o.view.client.UpdateSettings(ctx, cluster.Forget(sweep.forget)); err != nil {
+			return err
+		}
 	}
 	if sweep.later {
 		o.wakeBy(o.now().Add(claimsSoon))
