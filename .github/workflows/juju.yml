@@ -1,0 +1,68 @@
+# The portable end-to-end scripts, on real Juju, Kubernetes and released images.
+#
+# This workflow has not been run yet: the scripts have only met juju-local.
+#
+# A script is portable if it keeps juju-local's own commands behind [local], and
+# needs nothing on the runner's loopback, which pods cannot reach. These are not:
+#
+#   backups, fleet, node-3.5, upgrade   use the S3 server on loopback
+#   rock                                needs an image in Canonical's layout without k-NN
+name: Juju
+
+on:
+  workflow_dispatch:
+  schedule:
+    - cron: "17 3 * * 1"
+
+permissions:
+  contents: read
+
+env:
+  JUJU: juju
+  # The releases of the test images, whose messages the scripts match.
+  IMAGE2: opensearchproject/opensearch:2.19.1
+  IMAGE3: opensearchproject/opensearch:3.5.0
+  # The first wait of a script includes the download of its images.
+  E2E_TIMEOUT: 15m
+  # Some releases of 3.6 hide --attach-storage, which the volumes script uses.
+  JUJU_DEV_FEATURE_FLAGS: k8s-attach-storage
+
+jobs:
+  script:
+    name: ${{ matrix.script }} on ${{ matrix.release }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    strategy:
+      fail-fast: false
+      matrix:
+        release: ["2.19"]
+        script: [node-2.19, clients, cluster, recovery, volumes]
+        # The scripts written for 3.5 are not portable, so these get its image as $IMAGE2.
+        include:
+          - {release: "3.5", script: clients}
+          - {release: "3.5", script: cluster}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - name: Install Kubernetes and Juju
+        run: |
+          sudo snap install --classic concierge
+          sudo concierge prepare --preset microk8s --juju-channel 3.6/stable
+      - run: make pack ARCHS=amd64
+      - name: Use the image of 3.5
+        if: matrix.release == '3.5'
+        run: echo "IMAGE2=$IMAGE3" >>"$GITHUB_ENV"
+      - name: Run the script
+        env:
+          SCRIPT: ${{ matrix.script }}
+        run: |
+          # The script has to exist, or no test would run and the job would pass.
+          test -f "tests/e2e/testdata/$SCRIPT.txtar"
+          # Juju's snap has a /tmp of its own, and reads no hidden folder at the top of the home.
+          export TMPDIR="$HOME/e2e"
+          mkdir "$TMPDIR"
+          go test -tags integration -count=1 -timeout 100m -v -run "^TestScripts$/^$SCRIPT$" ./tests/e2e
