@@ -1,18 +1,37 @@
 ARCHS ?= amd64 arm64
 # Names of images and tools for "make workloads"; empty means all.
 WORKLOADS ?=
+# Measures for "make bench"; empty means all.
+BENCH ?=
+# How long "make soak" goes on. SOAK_SEED repeats the operations of a run.
+SOAK ?= 10m
+# How many stories "make simulate" plays.
+SEEDS ?= 100000
 
 host_arch = $(shell go env GOHOSTARCH)
 tools = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/juju-local/bin
 integration_packages = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build.* integration' .)))
 
-.PHONY: demo test unit integration lint build pack workloads docs clean go
+.PHONY: demo bench soak simulate test unit integration lint build pack workloads docs clean go
 .NOTPARALLEL:
 
 demo: ARCHS = $(host_arch)
 demo: WORKLOADS = 2.19 3.5 weed
 demo: build pack workloads
 	go run ./internal/tools/demo
+
+bench: ARCHS = $(host_arch)
+bench: WORKLOADS = 3.5
+bench: build pack workloads
+	go run ./internal/tools/bench $(BENCH)
+
+soak: ARCHS = $(host_arch)
+soak: WORKLOADS = 2.19
+soak: build pack workloads
+	cd tests/e2e && SOAK=$(SOAK) go test -tags integration,soak -timeout 0 -run '^TestSoak$$'
+
+simulate: go
+	SIM_SEEDS=$(SEEDS) go test ./charm/opensearch -timeout 0 -count=1 -run '^TestSimulation$$'
 
 test: unit integration
 
