@@ -41,6 +41,11 @@ import (
 var commands = map[string]harness.Command{}
 
 func TestScripts(t *testing.T) {
+	runScripts(t, "testdata")
+}
+
+func runScripts(t *testing.T, dir string) {
+	t.Helper()
 	root, err := harness.Root()
 	require.NoError(t, err)
 	charm := filepath.Join(root, "dist", "opensearch-go-k8s_"+runtime.GOARCH+".charm")
@@ -51,7 +56,7 @@ func TestScripts(t *testing.T) {
 	} {
 		env = append(env, name+"="+cmp.Or(os.Getenv(name), image))
 	}
-	harness.Run(t, harness.Params{Commands: commands, Env: env, Timeout: patience(t), Setup: func(env *testscript.Env) error {
+	harness.Run(t, harness.Params{Dir: dir, Commands: commands, Env: env, Timeout: patience(t), Setup: func(env *testscript.Env) error {
 		env.Values[sessionKey{}] = newSession(env)
 		return nil
 	}})

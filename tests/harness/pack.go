@@ -54,7 +54,7 @@ func packFolder(dir string) ([]byte, error) {
 	})
 	if err == nil && p.added["requirements.txt"] {
 		var venv string
-		if venv, err = install(filepath.Join(dir, "requirements.txt")); err == nil {
+		if venv, err = InstallPython(filepath.Join(dir, "requirements.txt")); err == nil {
 			err = p.add("venv", os.DirFS(venv))
 		}
 	}
@@ -95,8 +95,9 @@ func (p packer) add(prefix string, files fs.FS) error {
 	})
 }
 
-// install returns a cached folder with the required packages.
-func install(requirements string) (string, error) {
+// InstallPython returns a cached folder with the packages that a requirements
+// file pins, for the Python that hooks find.
+func InstallPython(requirements string) (string, error) {
 	pins, err := os.ReadFile(requirements)
 	if err != nil {
 		return "", err
@@ -134,17 +135,22 @@ func install(requirements string) (string, error) {
 	return venv, nil
 }
 
-// hookPython gives the version of the Python that hooks find. On juju-local that
-// is the system's if there is one, whatever shim PATH has first.
+// Python returns the interpreter that hooks find on juju-local: the system's if
+// there is one, whatever shim PATH has first.
+func Python() string {
+	const system = "/usr/bin/python3"
+	if _, err := os.Stat(system); err != nil {
+		return "python3"
+	}
+	return system
+}
+
+// hookPython gives the version of the Python that hooks find.
 func hookPython() (string, error) {
 	if juju := os.Getenv("JUJU"); juju != "" && filepath.Base(juju) != "juju-local" {
 		return "3.12", nil // That of the base in the manifest.
 	}
-	python := "/usr/bin/python3"
-	if _, err := os.Stat(python); err != nil {
-		python = "python3"
-	}
-	version, err := exec.Command(python, "-c", "import sys; print(*sys.version_info[:2], sep='.')").Output()
+	version, err := exec.Command(Python(), "-c", "import sys; print(*sys.version_info[:2], sep='.')").Output()
 	if err != nil {
 		return "", fmt.Errorf("cannot run python3: %w; install Python 3.10 or later, with pip", err)
 	}
