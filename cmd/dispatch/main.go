@@ -7,6 +7,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"opensearch-charm/charm"
 	"opensearch-charm/charm/opensearch"
@@ -19,5 +20,7 @@ func main() {
 	if filepath.Base(os.Args[0]) == filepath.Base(node.Helper) {
 		os.Exit(helper.Main(context.Background(), os.Args[1:]))
 	}
+	// A hook makes one call after another. More threads would only wake each other.
+	runtime.GOMAXPROCS(1)
 	charm.Main(opensearch.New)
 }
