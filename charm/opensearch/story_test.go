@@ -32,6 +32,7 @@ type story struct {
 	threads string
 	heap    string
 	secret  string
+	suspend string
 	indices []string
 }
 
@@ -109,6 +110,7 @@ func randomAdministration(random *rand.Rand) operation {
 	ordinal, units, suspend := random.IntN(3), 1+random.IntN(4), oneOf(random, "", "0", "1", "0,1")
 	scale := operation{name: fmt.Sprint("scale to ", units), do: func(s *story) {
 		s.units = units
+		s.resumeLeavers()
 		s.Scale(units)
 	}}
 	elect := onUnit("elect", ordinal, func(s *story, u *sim.Unit) {
@@ -129,7 +131,11 @@ func randomAdministration(random *rand.Rand) operation {
 		}
 	}}
 	return oneOf(random, scale, scale, scale, stop, elect, elect,
-		operation{name: fmt.Sprintf("suspend %q", suspend), do: func(s *story) { s.Config("suspend", suspend) }},
+		operation{name: fmt.Sprintf("suspend %q", suspend), do: func(s *story) {
+			s.suspend = suspend
+			s.Config("suspend", suspend)
+			s.resumeLeavers()
+		}},
 		onUnit("restart the agent of", ordinal, func(_ *story, u *sim.Unit) { u.RestartAgent() }),
 		onUnit("repeat the last event of", ordinal, func(_ *story, u *sim.Unit) { u.RepeatHook() }),
 		operation{name: "run restart", do: func(s *story) {
@@ -139,6 +145,15 @@ func randomAdministration(random *rand.Rand) operation {
 		operation{name: "run set-password", do: func(s *story) { _, _ = s.Model.RunAction(sim.App+"/leader", "set-password", nil) }},
 		operation{name: "change certificate_lifetime", do: func(s *story) { s.Config("certificate_lifetime", fmt.Sprint(units, "d")) }},
 	)
+}
+
+// resumeLeavers keeps the operator from removing a suspended unit. Its hook cannot
+// see the option change, so it would leave undrained, as the operator has asked.
+func (s *story) resumeLeavers() {
+	if strings.Contains(s.suspend, "1") && (s.units == 1 || s.Model.Unit(s.Unit(1).Name).Life == "dying") {
+		s.suspend = ""
+		s.Config("suspend", "")
+	}
 }
 
 // publish gives Juju what the operator wants.
