@@ -51,6 +51,12 @@ provides:
   peer-cluster-orchestrator:
     interface: opensearch_go_peer_cluster
     optional: true
+  metrics-endpoint:
+    interface: prometheus_scrape
+    optional: true
+  grafana-dashboard:
+    interface: grafana_dashboard
+    optional: true
 
 requires:
   peer-cluster:
@@ -64,4 +70,7 @@ requires:
   s3-credentials:
     interface: s3
     limit: 1
+    optional: true
+  logging:
+    interface: loki_push_api
     optional: true

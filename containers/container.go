@@ -196,7 +196,8 @@ func (c *Container) Notify(key string) error {
 // HasLayer reports whether the plan holds every entry of the layer.
 func (c *Container) HasLayer(layer Layer) (bool, error) {
 	plan, err := once(&c.plan, c.pebble.Plan)
-	return err == nil && holds(plan.Services, layer.Services, Service.planned) && holds(plan.Checks, layer.Checks, Check.planned), err
+	return err == nil && holds(plan.Services, layer.Services, Service.planned) && holds(plan.Checks, layer.Checks, Check.planned) &&
+		holds(plan.LogTargets, layer.LogTargets, LogTarget.planned), err
 }
 
 func holds[T any](all, some map[string]T, planned func(T) T) bool {

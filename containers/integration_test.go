@@ -5,10 +5,12 @@ package containers_test
 import (
 	"context"
 	"io/fs"
+	"maps"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -146,3 +148,27 @@ func TestRealRestartOwedSurvivesAHookThatDies(t *testing.T) {
 type diesAtReplan struct{ containers.Pebble }
 
 func (diesAtReplan) Replan() error { return context.Canceled }
+
+// noLayers refuses to change the plan.
+type noLayers struct{ containers.Pebble }
+
+func (noLayers) AddLayer(string, containers.Layer) error { return fs.ErrPermission }
+
+func TestRealLogTargets(t *testing.T) {
+	p, _ := realPebble(t)
+	target := containers.LogTarget{Type: "loki", Location: "http://127.0.0.1:1/a", Services: []string{"all"}, Labels: map[string]string{"juju_unit": "os/0"}}
+	require.NoError(t, p.AddLayer("image", containers.Layer{LogTargets: map[string]containers.LogTarget{"foreign": target}}))
+	moved := target
+	moved.Location = "http://127.0.0.1:1/b"
+	for _, given := range []map[string]containers.LogTarget{{"loki/0": target}, {"loki/0": moved}, nil, {"loki/0": target}} {
+		require.NoError(t, containers.NewContainer(p).SetLogTargets("logging", given))
+		require.NoError(t, containers.NewContainer(noLayers{p}).SetLogTargets("logging", given), "a repeat writes nothing")
+		var active []containers.LogTarget
+		for _, planned := range world.Must(p.Plan()).LogTargets {
+			if planned.Services[0] != "-all" {
+				active = append(active, planned)
+			}
+		}
+		assert.ElementsMatch(t, append(slices.Collect(maps.Values(given)), target), active)
+	}
+}

@@ -8,8 +8,9 @@ import (
 // Layer is a part of Pebble's plan. Each entry replaces an earlier one of the
 // same name.
 type Layer struct {
-	Services map[string]Service `yaml:"services,omitempty"`
-	Checks   map[string]Check   `yaml:"checks,omitempty"`
+	Services   map[string]Service   `yaml:"services,omitempty"`
+	Checks     map[string]Check     `yaml:"checks,omitempty"`
+	LogTargets map[string]LogTarget `yaml:"log-targets,omitempty"`
 }
 
 // Service is a program that Pebble keeps running.

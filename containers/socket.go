@@ -168,9 +168,10 @@ func replaceAll[T any](entries map[string]T) map[string]replacing[T] {
 
 func (p *socketPebble) AddLayer(label string, layer Layer) error {
 	text, err := yaml.Marshal(struct {
-		Services map[string]replacing[Service] `yaml:"services,omitempty"`
-		Checks   map[string]replacing[Check]   `yaml:"checks,omitempty"`
-	}{replaceAll(layer.Services), replaceAll(layer.Checks)})
+		Services   map[string]replacing[Service]   `yaml:"services,omitempty"`
+		Checks     map[string]replacing[Check]     `yaml:"checks,omitempty"`
+		LogTargets map[string]replacing[LogTarget] `yaml:"log-targets,omitempty"`
+	}{replaceAll(layer.Services), replaceAll(layer.Checks), replaceAll(layer.LogTargets)})
 	if err == nil {
 		err = p.api.AddLayer(&client.AddLayerOptions{Label: label, Combine: true, LayerData: text})
 	}

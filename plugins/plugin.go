@@ -11,7 +11,7 @@ import (
 )
 
 // Plugin turns its inputs into one Diff. It may also implement Related, Caller,
-// Actor and Guard.
+// Actor, Guard and Meter.
 type Plugin interface {
 	// Info describes the plugin. It does no I/O and always gives the same answer.
 	Info() Info

@@ -39,6 +39,7 @@ type operator struct {
 	container *containers.Container
 	clients   *relations.Clients
 	provider  *relations.Certificates
+	loki      *relations.Loki
 	// pluginEndpoints are the endpoints that plugins handle.
 	pluginEndpoints []string
 	// draining is set while a leaving unit hands over its shards.
@@ -122,6 +123,8 @@ func build(env charm.Environment, outside world) (*charm.Charm, error) {
 	})
 	o.clients = relations.NewClients(o.Juju, clientsEndpoint, o.Configure)
 	o.provider = relations.NewCertificates(o.Juju, certificatesEndpoint, o.Configure)
+	o.loki = relations.NewLoki(o.Juju, loggingEndpoint, o.Configure)
+	o.SetRelation(o.loki)
 	o.SetRelation(o.clients)
 	o.SetRelation(o.provider)
 	o.addPlugins()
@@ -187,6 +190,10 @@ func (o *operator) steps() []charm.Step {
 		{Name: "cluster", Run: o.withFiles(o.reportHealth)},
 		{Name: "volume", Run: o.withFiles(o.reportStaleIndices)},
 
+		{Name: metricsEndpoint, Run: o.onLeader(o.offerMetrics), Always: true},
+		{Name: metricsEndpoint, Run: o.serveMetrics, Always: true},
+		{Name: dashboardEndpoint, Run: o.onLeader(o.offerDashboard), Always: true},
+		{Name: loggingEndpoint, Run: o.forwardLogs, Always: true},
 		{Name: "claims", Run: o.onLeader(o.enforceClaimPolicy), Always: true},
 		{Name: memberEndpoint, Run: o.onLeader(o.publishFleet), Always: true},
 		{Name: "unit", Run: o.savePeers, Always: true},

@@ -82,6 +82,7 @@ func (s Service) Create(ctx context.Context, wait bool) (id, status string, err 
 	if !ended.good() {
 		return "", "", fmt.Errorf("backup %s failed: %s", id, repo.redact(ended.flaw()))
 	}
+	s.amend(func(m *memory) { m.LastGood = ended.taken() })
 	return id, ended.status(), nil
 }
 
@@ -154,6 +155,8 @@ func (s Service) Delete(ctx context.Context, id string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	// It may be the last good one.
+	defer s.amend(func(m *memory) { m.Checked = "" })
 	name, err := findBackup(snapshots, id)
 	if err != nil {
 		return "", err

@@ -23,6 +23,8 @@ type memory struct {
 	CheckedAt time.Time `json:"checked-at,omitzero"`
 	// Location is the store that Running and Failure are about.
 	Location string `json:"location,omitempty"`
+	// LastGood is when the newest good backup there began, as of the last check.
+	LastGood time.Time `json:"last-good,omitzero"`
 	// Schedule is the last valid one. Its slots up to Since are dealt with.
 	Schedule string    `json:"schedule,omitempty"`
 	Since    time.Time `json:"since,omitzero"`

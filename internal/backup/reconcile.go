@@ -79,6 +79,9 @@ func (s Service) reconcile(ctx context.Context, m *memory) error {
 	} else if m.Schedule != opts.Schedule {
 		m.Schedule, m.Since = opts.Schedule, now
 	}
+	if m.Location != store.Location {
+		m.LastGood = time.Time{}
+	}
 	if m.Location != store.Location || p.schedule == nil {
 		m.Location, m.Running, m.Failed, m.Failure = store.Location, "", "", ""
 	}
@@ -175,6 +178,7 @@ func (p *pass) check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	m.LastGood = repo.lastGood(snapshots)
 	if err := repo.verify(ctx); err != nil {
 		return err
 	}

@@ -32,12 +32,15 @@ func watch(ctx context.Context) error {
 		return err
 	}
 	alarm, probe := alarm{}, probe{url: api.URL(image.Host, node.HTTPPort)}
+	exporter := newExporter(image)
 	for {
 		orders, err := load[node.Watch](node.WatchFile)
 		if err != nil {
 			return err
 		}
-		if next, due := alarm.check(orders, probe.look(ctx, orders), time.Now()); due {
+		seen := probe.look(ctx, orders)
+		exporter.follow(ctx, seen.run, probe.client(orders))
+		if next, due := alarm.check(orders, seen, time.Now()); due {
 			if err := pebble.Notify(node.WakeNotice); err != nil {
 				return err
 			}
@@ -95,13 +98,7 @@ type probe struct {
 	transport   *http.Transport
 }
 
-func (p *probe) look(ctx context.Context, orders node.Watch) sight {
-	run, _ := load[node.Run](node.RunFile)
-	failure, _ := load[node.Failure](node.FailureFile)
-	seen := sight{run: run.ID, up: run.Up, failing: failure.Run != "" && failure.Run == run.ID}
-	if !run.Up {
-		return seen
-	}
+func (p *probe) client(orders node.Watch) *api.Client {
 	if p.transport == nil || p.authorities != orders.Authorities {
 		if p.transport != nil {
 			p.transport.CloseIdleConnections()
@@ -109,9 +106,19 @@ func (p *probe) look(ctx context.Context, orders node.Watch) sight {
 		p.authorities = orders.Authorities
 		p.transport = api.NewTransport(api.TLSConfig(orders.Authorities, adminCertificate, time.Now))
 	}
+	return api.New(p.url, p.transport)
+}
+
+func (p *probe) look(ctx context.Context, orders node.Watch) sight {
+	run, _ := load[node.Run](node.RunFile)
+	failure, _ := load[node.Failure](node.FailureFile)
+	seen := sight{run: run.ID, up: run.Up, failing: failure.Run != "" && failure.Run == run.ID}
+	if !run.Up {
+		return seen
+	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	client := api.New(p.url, p.transport)
+	client := p.client(orders)
 	health, err := client.LocalHealth(ctx)
 	if err != nil {
 		return seen

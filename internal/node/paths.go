@@ -34,6 +34,7 @@ const (
 	LiveFile      = Dir + "/live.json"
 	SecretsFile   = Dir + "/secrets.json"
 	WatchFile     = Dir + "/watch.json"
+	MetricsFile   = Dir + "/metrics.json"
 	AdminCertFile = Dir + "/admin.crt"
 	AdminKeyFile  = Dir + "/admin.key"
 

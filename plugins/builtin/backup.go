@@ -27,6 +27,7 @@ var (
 	_ plugins.Related = backups{}
 	_ plugins.Caller  = backups{}
 	_ plugins.Actor   = backups{}
+	_ plugins.Meter   = backups{}
 )
 
 func (b backups) Info() plugins.Info {
@@ -58,6 +59,8 @@ func (b backups) Diff(_ context.Context, in plugins.Input) (plugins.Diff, error)
 func (b backups) Call(ctx context.Context, in plugins.Input, cluster plugins.Cluster) error {
 	return backup.Service{Driver: b.driver, In: in, Cluster: cluster}.Reconcile(ctx)
 }
+
+func (b backups) Gauges(remembered string) []plugins.Gauge { return backup.Gauges(remembered) }
 
 // backupParams holds the parameters of all backup actions.
 type backupParams struct {

@@ -58,7 +58,7 @@ var _ containers.Pebble = (*Pebble)(nil)
 func New() *Pebble {
 	return &Pebble{
 		Files: NewFiles(), FailingChecks: map[string]bool{},
-		plan:   containers.Layer{Services: map[string]containers.Service{}, Checks: map[string]containers.Check{}},
+		plan:   containers.Layer{Services: map[string]containers.Service{}, Checks: map[string]containers.Check{}, LogTargets: map[string]containers.LogTarget{}},
 		states: map[string]containers.ServiceState{}, started: map[string]containers.Service{},
 	}
 }
@@ -153,7 +153,7 @@ func (p *Pebble) Remove(path string) error {
 // Plan implements containers.Pebble.
 func (p *Pebble) Plan() (containers.Layer, error) {
 	return read(p, "get", "plan", func(string) (containers.Layer, error) {
-		return containers.Layer{Services: maps.Clone(p.plan.Services), Checks: maps.Clone(p.plan.Checks)}, nil
+		return containers.Layer{Services: maps.Clone(p.plan.Services), Checks: maps.Clone(p.plan.Checks), LogTargets: maps.Clone(p.plan.LogTargets)}, nil
 	})
 }
 
@@ -170,6 +170,7 @@ func (p *Pebble) AddLayer(label string, layer containers.Layer) error {
 		}
 		maps.Copy(p.plan.Services, layer.Services)
 		maps.Copy(p.plan.Checks, layer.Checks)
+		maps.Copy(p.plan.LogTargets, layer.LogTargets)
 		return nil
 	})
 }

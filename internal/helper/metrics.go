@@ -1,0 +1,37 @@
+package helper
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"strconv"
+
+	"opensearch-charm/internal/api"
+	"opensearch-charm/internal/metrics"
+	"opensearch-charm/internal/node"
+)
+
+// exporter is the watcher's metrics server. Its faults must not end the watcher,
+// so each is logged, once.
+type exporter struct {
+	server    metrics.Server
+	lastFault string
+}
+
+func newExporter(image node.Image) *exporter {
+	return &exporter{server: metrics.Server{Address: net.JoinHostPort(image.Host, strconv.Itoa(metrics.Port))}}
+}
+
+func (e *exporter) follow(ctx context.Context, run string, client *api.Client) {
+	orders, err := load[node.Metrics](node.MetricsFile)
+	if err == nil {
+		err = e.server.Follow(ctx, metrics.State{Metrics: orders, Run: run, Client: client})
+	}
+	if err == nil {
+		e.lastFault = ""
+	} else if err.Error() != e.lastFault {
+		e.lastFault = err.Error()
+		fmt.Fprintln(os.Stderr, err)
+	}
+}

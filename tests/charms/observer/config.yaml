@@ -1,0 +1,4 @@
+options:
+  url:
+    type: string
+    description: Where logs are to be pushed.
