@@ -28,6 +28,10 @@ func (o *operator) reportHealth(ctx context.Context) error {
 	if health.Status == api.Red {
 		return o.explainRed(ctx)
 	}
+	if len(o.plan.Leaving) > 0 {
+		// No event tells when a unit has gone, and the files name it until then.
+		return juju.Maintenance("waiting for %s to leave", cluster.Some(nodeNames(o.plan.Leaving)))
+	}
 	if absence := o.roster().Absence(); absence != "" {
 		return juju.Active("%s", absence)
 	}
