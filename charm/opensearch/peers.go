@@ -20,11 +20,6 @@ func (o *operator) observeUnit(context.Context) error {
 	if o.plan, err = o.Juju.Plan(); err != nil {
 		return err
 	}
-	if event := o.Juju.Event; event.Kind == juju.SecretChanged {
-		// A unit that has once read a secret pins that revision until it reads
-		// again. A step that needs the secret reports any error.
-		_, _ = o.Juju.Secret(event.Secret)
-	}
 	if o.leaving() && !o.draining {
 		return juju.Maintenance("leaving the cluster")
 	}
