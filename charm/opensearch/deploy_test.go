@@ -261,9 +261,10 @@ func TestAPassThatCannotSetItsAlarmIsRepeated(t *testing.T) {
 		t.Run(call, func(t *testing.T) {
 			r := deployed(t, "3.5", 1)
 			r.Inject = func(made sim.Call) sim.Fault {
-				if made.What == "commit" {
+				switch made.What {
+				case "commit":
 					r.Inject = nil
-				} else if made.What == call || made.What == "PUT /_cluster/settings" {
+				case call, "PUT /_cluster/settings":
 					return sim.Fail
 				}
 				return sim.None

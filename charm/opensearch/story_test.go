@@ -50,7 +50,7 @@ func oneOf[T any](random *rand.Rand, choices ...T) T {
 
 func randomOperation(random *rand.Rand) operation {
 	op := oneOf(random, randomChange, randomChange, randomOutage, randomAdministration)(random)
-	op.wait = oneOf[time.Duration](random, 0, 0, 1, 3, 6, 10, 20, 40) * time.Second
+	op.wait = time.Duration(oneOf(random, 0, 0, 1, 3, 6, 10, 20, 40)) * time.Second
 	return op
 }
 

@@ -54,12 +54,11 @@ type layer struct {
 	trusted []*x509.Certificate
 }
 
-// Refusal is why a node does not boot or reload, in its own words.
-type Refusal string
-
-func (r Refusal) Error() string { return string(r) }
-
-func refuse(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
+// refuse says why a node does not boot or reload, in its words and not in Go's style.
+func refuse(format string, args ...any) error {
+	words := fmt.Sprintf(format, args...)
+	return errors.New(words)
+}
 
 func (c Config) loaded(plugin string) bool {
 	return plugin == "" || slices.Contains(c.Plugins, plugin)
@@ -182,7 +181,7 @@ func (c *Config) validate() error {
 		}
 	}
 	if len(faults) > 0 {
-		return Refusal(strings.Join(faults, "; "))
+		return errors.New(strings.Join(faults, "; "))
 	}
 	if c.MaxMapCount < 262144 && c.text("node.store.allow_mmap") != "false" {
 		return refuse("max virtual memory areas vm.max_map_count [%d] is too low, increase to at least [262144]", c.MaxMapCount)
