@@ -119,11 +119,11 @@ func (r upgradeRig) assertAllocation(value string) {
 	assert.Equal(r.t, value, r.Search.Clusters[0].Persistent[cluster.AllocationKey].String())
 }
 
-// begin goes as far as the pause.
-func (r upgradeRig) begin(image string) {
+// begin upgrades to 3.5 as far as the pause.
+func (r upgradeRig) begin() {
 	r.t.Helper()
 	r.action(r.Leader(), "pre-upgrade-check", nil)
-	r.refresh(image)
+	r.refresh("3.5")
 	r.pace()
 	r.assertStatus(pausedStatus)
 }
@@ -135,7 +135,8 @@ func (r upgradeRig) resume() {
 }
 
 // requireDone checks that the upgrade has left nothing behind.
-func (r upgradeRig) requireDone(version string) {
+func (r upgradeRig) requireDone() {
+	const version = "3.5.0"
 	r.t.Helper()
 	require.Equal(r.t, strings.TrimSpace(strings.Repeat(version+" ", len(r.Units()))), r.versions(), r.Statuses())
 	r.assertStatus("^active")
@@ -148,9 +149,9 @@ func (r upgradeRig) requireDone(version string) {
 	r.Repeat()
 }
 
-func (r upgradeRig) refused(u *sim.Unit, name string, params map[string]any) string {
+func (r upgradeRig) refused(u *sim.Unit, name string) string {
 	r.t.Helper()
-	task := r.Action(u, name, params)
+	task := r.Action(u, name, nil)
 	require.Equal(r.t, model.TaskFailed, task.Status)
 	return task.Message
 }
@@ -171,7 +172,7 @@ func TestUpgradePausesAndThenGoesOneAtATime(t *testing.T) {
 			r := upgradable(t, "2.19", 3, "settings", staticKey+": 7")
 			r.Elect(r.Unit(leader))
 			r.Cluster().Persistent[knnKey] = setting.Text("true")
-			r.begin("3.5")
+			r.begin()
 			assert.Equal(t, "2.19.1 2.19.1 3.5.0", r.versions())
 			assert.Equal(t, "2.19.1", r.announced())
 			assert.NotContains(t, r.Cluster().Persistent, cluster.AllocationKey)
@@ -183,7 +184,7 @@ func TestUpgradePausesAndThenGoesOneAtATime(t *testing.T) {
 				r.assertAllocation("primaries")
 			}
 			r.pace()
-			r.requireDone("3.5.0")
+			r.requireDone()
 			r.assertStarts(2, 2, 2)
 			r.assertEffective(staticKey, "7")
 			assert.NotContains(t, r.Cluster().Persistent, knnKey)
@@ -195,7 +196,7 @@ func TestUpgradePausesAndThenGoesOneAtATime(t *testing.T) {
 
 func TestChangesWaitForTheUpgradeButSuspendDoesNot(t *testing.T) {
 	r := upgradable(t, "2.19", 3)
-	r.begin("3.5")
+	r.begin()
 	r.action(r.Leader(), "restart", nil)
 	r.configure("settings", dynamicKey+": 7\n"+staticKey+": 8", "heap_size", "700m", "secure_settings", r.addSecret(s3Keys("canary-key")))
 	r.assertStatus(pausedStatus)
@@ -209,7 +210,7 @@ func TestChangesWaitForTheUpgradeButSuspendDoesNot(t *testing.T) {
 	assert.Contains(t, r.action(r.Leader(), "status-detail", nil)["components"], "to refresh opensearch-1: all-nodes-present: opensearch-0 is suspended")
 	r.Config("suspend", "", "secure_settings", "")
 	r.pace()
-	r.requireDone("3.5.0")
+	r.requireDone()
 	r.assertEffective(dynamicKey, "7")
 	r.assertEffective(staticKey, "8")
 	assert.Contains(t, r.Unit(2).Node.JVMOptions, "-Xmx700m")
@@ -234,13 +235,13 @@ func TestDroppedSettingsAreRemovedOnTheWay(t *testing.T) {
 			r.Search.Catalog[gone] = search.Setting{Release: "2."}
 			r.start("2.19", model.DeployOptions{Units: c.units}, c.options...)
 			if c.units > 1 {
-				r.begin("3.5")
+				r.begin()
 				r.resume()
 			} else {
 				r.refresh("3.5")
 				r.pace()
 			}
-			r.requireDone("3.5.0")
+			r.requireDone()
 			r.assertEffective(dynamicKey, "7")
 			assert.NotContains(t, r.Cluster().Persistent, knnKey)
 			assert.Equal(t, c.failures, r.Unit(0).Failures)
@@ -272,10 +273,10 @@ func TestEachVersionGetsItsOwnZip(t *testing.T) {
 	require.NoError(t, os.WriteFile(resource, zipOf(t, files), 0o600))
 	r := newUpgradeRig(t, 0).start("2.19", model.DeployOptions{Units: 3, Resources: map[string]string{pluginsResource: resource}}, "plugins", "mail: true")
 
-	r.begin("3.5")
+	r.begin()
 	assert.Contains(t, r.Unit(2).Node.Plugins, "mailer")
 	r.resume()
-	r.requireDone("3.5.0")
+	r.requireDone()
 	assert.Contains(t, r.Unit(0).Node.Plugins, "mailer")
 	assert.Empty(t, r.restarted())
 }
@@ -304,12 +305,12 @@ func TestDowngradeIsRefusedAndRefreshingBackRecovers(t *testing.T) {
 			require.NoError(t, err)
 			assert.True(t, unready)
 			r.assertStarts(1, 1, 1)
-			assert.Contains(t, r.refused(r.Leader(), "resume-upgrade", nil), "opensearch-2 is not back")
+			assert.Contains(t, r.refused(r.Leader(), "resume-upgrade"), "opensearch-2 is not back")
 			r.Repeat()
 
 			r.refresh("3.5")
 			r.pace()
-			r.requireDone("3.5.0")
+			r.requireDone()
 		})
 	}
 }
@@ -337,7 +338,7 @@ func TestNodeDoesNotStartUnlessItsVersionIsRecorded(t *testing.T) {
 	r.assertStarts(1)
 	r.Inject = nil
 	r.settle()
-	r.requireDone("3.5.0")
+	r.requireDone()
 	assert.Equal(t, "3.5.0", r.ledger(r.Unit(0)).Highest)
 }
 
@@ -346,7 +347,7 @@ func TestForceHoldsForOneUnitAndVersion(t *testing.T) {
 	for _, version := range []string{"3.3.0", "3.4.0"} {
 		r.Images[version] = sim.Image{Version: version, Plugins: r.Images["3.5"].Plugins}
 	}
-	assert.Contains(t, r.refused(r.Unit(2), "force-refresh-start", nil), "no version check holds this unit back")
+	assert.Contains(t, r.refused(r.Unit(2), "force-refresh-start"), "no version check holds this unit back")
 	r.refresh("3.4.0")
 	r.pace()
 	r.action(r.Unit(2), "force-refresh-start", nil)
@@ -365,7 +366,7 @@ func TestForceHoldsForOneUnitAndVersion(t *testing.T) {
 	r.refresh("3.5")
 	r.Settle()
 	r.pace()
-	r.requireDone("3.5.0")
+	r.requireDone()
 }
 
 func TestEmptyVolumeDoesNotJoinANewerCluster(t *testing.T) {
@@ -389,14 +390,14 @@ func TestRefreshOfTheCharmAlonePauses(t *testing.T) {
 	r.assertStatus(pausedStatus)
 	r.assertStarts(1, 1, 2)
 	r.resume()
-	r.requireDone("3.5.0")
+	r.requireDone()
 }
 
 func TestNewPodsWithNothingNewArePacedWithNoPause(t *testing.T) {
 	r := upgradable(t, "3.5", 3)
 	r.refresh("3.5")
 	r.pace()
-	r.requireDone("3.5.0")
+	r.requireDone()
 	r.assertStarts(2, 2, 2)
 }
 
@@ -425,18 +426,18 @@ func TestUnplannedRefreshIsCaughtEvenWithNoStopHook(t *testing.T) {
 	r.pace()
 	assert.Equal(t, "2.19.1 2.19.1 3.5.0", r.versions())
 	r.resume()
-	r.requireDone("3.5.0")
+	r.requireDone()
 }
 
 func TestPreUpgradeCheck(t *testing.T) {
 	r := upgradable(t, "2.19", 3)
-	assert.Contains(t, r.refused(r.Unit(1), "pre-upgrade-check", nil), "not the leader")
-	assert.Contains(t, r.refused(r.Leader(), "resume-upgrade", nil), "no unit is waiting")
+	assert.Contains(t, r.refused(r.Unit(1), "pre-upgrade-check"), "not the leader")
+	assert.Contains(t, r.refused(r.Leader(), "resume-upgrade"), "no unit is waiting")
 	r.configure("suspend", "1")
-	assert.Contains(t, r.refused(r.Leader(), "pre-upgrade-check", nil), "opensearch-1 is suspended")
+	assert.Contains(t, r.refused(r.Leader(), "pre-upgrade-check"), "opensearch-1 is suspended")
 	r.configure("suspend", "")
 	r.kube.trust(false)
-	assert.Contains(t, r.refused(r.Leader(), "pre-upgrade-check", nil), "without trust the pace of the upgrade cannot be guaranteed")
+	assert.Contains(t, r.refused(r.Leader(), "pre-upgrade-check"), "without trust the pace of the upgrade cannot be guaranteed")
 	assert.Zero(t, r.partition())
 
 	r.kube.trust(true)
@@ -452,7 +453,7 @@ func TestPreUpgradeCheck(t *testing.T) {
 	}
 	r.refresh("3.5")
 	r.pace()
-	assert.Contains(t, r.refused(r.Leader(), "pre-upgrade-check", nil), "an upgrade is in progress")
+	assert.Contains(t, r.refused(r.Leader(), "pre-upgrade-check"), "an upgrade is in progress")
 }
 
 func TestUpgradeWithoutTrustEndsByItself(t *testing.T) {
@@ -461,13 +462,13 @@ func TestUpgradeWithoutTrustEndsByItself(t *testing.T) {
 	r.refresh("3.5")
 	r.Until("the first node is down", func() bool { return r.Unit(2).Node == nil })
 	r.settle()
-	r.requireDone("3.5.0")
+	r.requireDone()
 	assert.NotContains(t, r.Cluster().Persistent, knnKey)
 }
 
 func TestUpgradeAsksForTrustThatWasTakenAway(t *testing.T) {
 	r := upgradable(t, "2.19", 3)
-	r.begin("3.5")
+	r.begin()
 	r.kube.trust(false)
 	r.settle()
 	assert.Regexp(t, "^blocked: .*run juju trust", r.Leader().Status())
@@ -477,7 +478,7 @@ func TestOnlyCopyOfAReplicatedShardStaysUpUnlessForced(t *testing.T) {
 	r := upgradable(t, "2.19", 3)
 	r.Cluster().Create(search.Index{Name: "pinned", Replicas: 1, Require: "opensearch-1"})
 	r.Settle()
-	r.begin("3.5")
+	r.begin()
 	r.resume()
 	assert.Regexp(t, "^blocked: .*opensearch-1 has the only started copy of a shard of pinned", r.Leader().Status())
 	assert.Equal(t, "2.19.1 2.19.1 3.5.0", r.versions())
@@ -488,17 +489,17 @@ func TestOnlyCopyOfAReplicatedShardStaysUpUnlessForced(t *testing.T) {
 
 func TestReplicaThatCannotGoToAnOldNodeDoesNotStallTheUpgrade(t *testing.T) {
 	r := upgradable(t, "2.19", 3)
-	r.begin("3.5")
+	r.begin()
 	r.Cluster().Create(search.Index{Name: "late", Shards: 3, Replicas: 1})
 	r.Settle()
 	require.Equal(t, "yellow", r.Cluster().Health().Status)
 	r.resume()
-	r.requireDone("3.5.0")
+	r.requireDone()
 }
 
 func TestScalingDownDuringThePause(t *testing.T) {
 	r := upgradable(t, "2.19", 4)
-	r.begin("3.5")
+	r.begin()
 	r.Cluster().Delete("events")
 	r.AnyDeparture = true
 	r.Scale(3)
@@ -507,19 +508,19 @@ func TestScalingDownDuringThePause(t *testing.T) {
 	r.assertStatus(pausedStatus)
 	assert.Equal(t, 2, r.partition())
 	r.resume()
-	r.requireDone("3.5.0")
+	r.requireDone()
 }
 
 func TestRollGivesWayToAnUpgrade(t *testing.T) {
 	r := upgradable(t, "2.19", 3)
 	r.Config("settings", staticKey+": 8")
 	r.until("pebble restart opensearch")
-	assert.Contains(t, r.refused(r.Leader(), "pre-upgrade-check", nil), "a rolling restart is in progress")
+	assert.Contains(t, r.refused(r.Leader(), "pre-upgrade-check"), "a rolling restart is in progress")
 	r.refresh("3.5")
 	r.pace()
 	r.assertStatus(pausedStatus)
 	r.resume()
-	r.requireDone("3.5.0")
+	r.requireDone()
 	r.assertEffective(staticKey, "8")
 	assert.Len(t, r.restarted(), 1)
 }
@@ -527,14 +528,14 @@ func TestRollGivesWayToAnUpgrade(t *testing.T) {
 func TestUpgradeOfTwoNodesOutlastsTheLossOfQuorum(t *testing.T) {
 	r := upgradable(t, "2.19", 2)
 	r.Elect(r.Unit(1))
-	r.begin("3.5")
+	r.begin()
 	r.Config("settings", dynamicKey+": 7")
 	r.Unit(0).Held = true
 	r.resume()
 	assert.Regexp(t, "waiting for opensearch-0 to come back", r.action(r.Leader(), "status-detail", nil)["components"])
 	r.Unit(0).Held = false
 	r.pace()
-	r.requireDone("3.5.0")
+	r.requireDone()
 	r.assertEffective(dynamicKey, "7")
 }
 
@@ -581,7 +582,7 @@ func TestUpgradeSurvivesFaultsAndNewLeaders(t *testing.T) {
 			r.pace()
 			r.Inject = nil
 			r.pace()
-			r.requireDone("3.5.0")
+			r.requireDone()
 			r.assertEffective(dynamicKey, "7")
 		})
 	}
