@@ -95,7 +95,7 @@ func (o *operator) stayingWhere(test func(peer.Unit) bool) []juju.Unit {
 
 // ownWhere is stayingWhere for this application alone.
 func (o *operator) ownWhere(test func(peer.Unit) bool) []juju.Unit {
-	return slices.DeleteFunc(o.stayingWhere(test), func(unit juju.Unit) bool { return unit.App() != o.Juju.Unit.App() })
+	return slices.DeleteFunc(slices.Clone(o.plan.Staying), func(unit juju.Unit) bool { return !test(o.report(unit)) })
 }
 
 // savePeers publishes what the pass has changed.
