@@ -70,10 +70,12 @@ func (o *operator) nodePair(layer string) pairFiles {
 // writeCertificates signs what is missing or due. The keys never leave the
 // container, and are made anew with it.
 func (o *operator) writeCertificates(context.Context) error {
-	if err := o.container.Write(o.nodeFile("charm/ca.crt", []byte(o.authority.CertPEM()))); err != nil {
+	ca, inner, outer := o.nodeFile("charm/ca.crt", []byte(o.authority.CertPEM())), o.nodePair("transport"), o.nodePair("http")
+	o.container.Prefetch(ca.Path, inner.cert.Path, inner.key.Path, outer.cert.Path, outer.key.Path, node.AdminCertFile, node.AdminKeyFile)
+	if err := o.container.Write(ca); err != nil {
 		return err
 	}
-	transport, err := o.sign(o.nodePair("transport"), o.transportRequest())
+	transport, err := o.sign(inner, o.transportRequest())
 	if err != nil {
 		return err
 	}

@@ -121,6 +121,7 @@ func (o *operator) writeFolders(ctx context.Context) error {
 func (o *operator) writeConfig(context.Context) error {
 	data := map[string]nodeData{"node": o.nodeData()}
 	var files []containers.File
+	var paths []string
 	for _, name := range []string{
 		"opensearch.yml", "unicast_hosts.txt", "jvm.options.d/charm.options",
 		"opensearch-security/config.yml", "opensearch-security/internal_users.yml",
@@ -130,8 +131,10 @@ func (o *operator) writeConfig(context.Context) error {
 		if err != nil {
 			return err
 		}
-		files = append(files, o.nodeFile(name, content))
+		file := o.nodeFile(name, content)
+		files, paths = append(files, file), append(paths, file.Path)
 	}
+	o.container.Prefetch(paths...)
 	return o.container.Write(files...)
 }
 

@@ -44,6 +44,8 @@ func (o *operator) observeImage(context.Context) error {
 		o.own.Up = false
 		return juju.Waiting("waiting for the container to start")
 	}
+	// Not the helper's records, which are read after the state of its service.
+	o.container.Prefetch(node.ImageFile, node.WatchFile, node.LedgerFile, node.StagedFile, node.LiveFile, node.SecretsFile)
 	image, err := readRecord[node.Image](o.container, node.ImageFile)
 	if err == nil && image.Version == "" {
 		if image, err = node.Inspect(o.container, o.usualHost()); err == nil {
