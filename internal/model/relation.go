@@ -261,6 +261,10 @@ func (m *Model) relationEvent(u *unit, r *relation, s *scope) (Event, bool) {
 	var present map[string]int
 	if !leaving {
 		present = m.counterparts(u, r)
+		// The usual case, which needs none of the sorting below.
+		if maps.Equal(present, s.members) && r.bags[r.otherSide(u.app.name).app].version == s.appVersion {
+			return Event{}, false
+		}
 	}
 	for name := range inOrder(s.members) {
 		if _, ok := present[name]; !ok {
