@@ -65,8 +65,8 @@ func crowded(b *testing.B, size int) *sim.Rig {
 		r.Must(r.Model.Deploy(app, client, model.DeployOptions{}))
 		relations[app], err = r.Model.Integrate(sim.App, app)
 		r.Must(err)
+		skipHooks(r)
 	}
-	skipHooks(r)
 	for app, relation := range relations {
 		hook, err := r.Model.Exec(app + "/0")
 		r.Must(err)

@@ -112,8 +112,9 @@ func (m model) awaitActive(ctx context.Context) ([]string, error) {
 
 // hook is what the stopwatch notes of one run of dispatch.
 type hook struct {
-	Name string
-	Took time.Duration
+	Name  string
+	Began time.Time
+	Took  time.Duration
 	// Peak is the resident memory in bytes.
 	Peak  int64
 	Tools []string

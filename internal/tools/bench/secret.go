@@ -60,7 +60,7 @@ func (r *rotation) prepare(ctx context.Context) error {
 	return errors.Join(r.do(ctx, "grant-secret", "keys", app), r.do(ctx, "config", app, "secure_settings="+strings.TrimSpace(uri)), r.do(ctx, "wait"))
 }
 
-// byCharm gives the time of the whole hook, which goes on a little after the reload.
+// byCharm stops the clock when the hook has recorded the reload.
 func (r *rotation) byCharm(ctx context.Context) (time.Duration, error) {
 	if err := r.do(ctx, "update-secret", "keys", r.content()); err != nil {
 		return 0, err
@@ -80,7 +80,16 @@ func (r *rotation) byCharm(ctx context.Context) (time.Duration, error) {
 	if changed < 0 {
 		return 0, errors.Join(errors.New("no secret-changed hook ran"), err)
 	}
-	return hooks[changed].Took, nil
+	written, err := r.inWorkload(ctx, 0, "date --rfc-3339=ns --reference "+node.LiveFile)
+	if err != nil {
+		return 0, err
+	}
+	reloaded, err := time.Parse("2006-01-02 15:04:05Z07:00", strings.TrimSpace(written))
+	took := reloaded.Sub(hooks[changed].Began)
+	if err == nil && (took <= 0 || took > hooks[changed].Took) {
+		err = errors.New("the reload was not recorded during the secret-changed hook")
+	}
+	return took, err
 }
 
 // byTool runs the tool through Pebble, as a charm would.

@@ -47,9 +47,10 @@ func run() error {
 	}
 	err = json.NewEncoder(log).Encode(struct {
 		Name  string
+		Began time.Time
 		Took  time.Duration
 		Peak  int64
 		Tools []string
-	}{path.Base(os.Getenv("JUJU_DISPATCH_PATH")), took, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10, calls.seen()})
+	}{path.Base(os.Getenv("JUJU_DISPATCH_PATH")), began, took, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10, calls.seen()})
 	return errors.Join(err, log.Close())
 }
