@@ -113,7 +113,8 @@ func (o *operator) instructWatcher(ctx context.Context) error {
 		orders.Every = cmp.Or(orders.Every, whileBlocked)
 	}
 	if err := writeRecord(o.container, node.WatchFile, orders); err != nil {
-		return err
+		// The disk may be full. With no orders, the watcher wakes us now and then.
+		return errors.Join(err, o.container.Remove(node.WatchFile))
 	}
 	if err := o.writeHelper(ctx); err != nil {
 		return err

@@ -247,9 +247,7 @@ func TestFullDiskGivesAStatus(t *testing.T) {
 		r.Settle()
 		r.assertStatus("no space left on device")
 		r.assertStarts(1)
-		// The watcher could not be told to ask again, so it takes some other event.
 		r.Unit(0).Pebble.Files.Full = false
-		r.Force(r.Unit(0), model.Event{Kind: model.UpdateStatus})
 		r.settle()
 		r.requireActive()
 		r.assertEffective(staticKey, "5")

@@ -38,6 +38,7 @@ func watch(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		orders = orders.OrDefault()
 		seen := probe.look(ctx, orders)
 		exporter.follow(ctx, seen.run, probe.client(orders))
 		if next, due := alarm.check(orders, seen, time.Now()); due {

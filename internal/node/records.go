@@ -139,6 +139,14 @@ type Watch struct {
 // FormatVersion implements stored.Format.
 func (Watch) FormatVersion() int { return 1 }
 
+// OrDefault returns the orders, or those for when the charm could write none.
+func (w Watch) OrDefault() Watch {
+	if w == (Watch{}) {
+		w.Every = time.Minute
+	}
+	return w
+}
+
 // Outdated reports whether the cluster is no longer as the last pass saw it.
 func (w Watch) Outdated(health string, nodes int) bool {
 	return w.Health != "" && (w.Health != health || w.Nodes != nodes)

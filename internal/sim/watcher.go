@@ -35,7 +35,7 @@ func (u *Unit) tickWatcher() {
 	}
 	w, now := &u.watcher, u.rig.now
 	if file, _ := u.Pebble.Files.Read(node.WatchFile); !bytes.Equal(file, w.file) {
-		orders := load[node.Watch](u, node.WatchFile)
+		orders := load[node.Watch](u, node.WatchFile).OrDefault()
 		if orders.Authorities != w.orders.Authorities {
 			w.connected = nil
 		}
