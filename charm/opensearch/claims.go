@@ -39,8 +39,12 @@ type kubernetes interface {
 // removed. The cluster serves whatever happens here, so it only ever adds a note.
 func (o *operator) enforceClaimPolicy(ctx context.Context) error {
 	policy, err := parseClaimPolicy(o.options.ClaimPolicy)
-	if err != nil || o.kubernetes == nil || !o.joinedPeers || o.shared.Fleet.Member {
+	if err != nil || o.kubernetes == nil || !o.joinedPeers || o.shared.Fleet.Member && !o.shared.ClaimsOwned {
 		return nil
+	}
+	if o.shared.Fleet.Member {
+		// It was the main once. A member's claims never go with its application.
+		policy = retain
 	}
 	client, claims, err := o.setClaimOwners(ctx, policy)
 	if err == nil {

@@ -66,7 +66,11 @@ func (o *operator) countStaying(own node.Roles, test func(node.Roles) bool) int 
 func (o *operator) ownApp() peer.App {
 	app := peer.App{Upgrade: o.shared.Upgrade, Roles: o.shared.Roles, Staying: o.plan.Staying, Leaving: o.plan.Leaving, Units: map[juju.Unit]peer.Unit{}}
 	for _, unit := range o.ownUnits() {
-		app.Units[unit] = o.report(unit)
+		report := o.report(unit)
+		if o.shared.Fleet.Member {
+			report.Revision = o.revisionForMain(report.Revision)
+		}
+		app.Units[unit] = report
 	}
 	return app
 }

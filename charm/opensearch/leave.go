@@ -65,6 +65,7 @@ func (o *operator) drain(ctx context.Context) error {
 		shown    juju.Status
 		progress string
 		began    = o.now()
+		heirSeen = began
 		deadline = began.Add(drainPatience)
 		tool     *juju.ToolError
 	)
@@ -77,6 +78,12 @@ func (o *operator) drain(ctx context.Context) error {
 		}
 		if errors.Is(err, errUnstarted) && o.now().Sub(began) >= unstartedPatience {
 			return nil
+		}
+		if !errors.Is(err, errNoHeir) {
+			heirSeen = o.now()
+		} else if o.now().Sub(heirSeen) >= absencePatience {
+			o.Juju.Logf(juju.Warning, "leaving undrained, since the whole cluster seems to stop; the volume keeps its data")
+			return o.abandon(ctx)
 		}
 		if now != "" && now != progress {
 			progress, deadline = now, o.now().Add(drainPatience)
@@ -103,7 +110,8 @@ func (o *operator) drainOnce(ctx context.Context) (progress string, err error) {
 	if err := o.observeUnit(ctx); err != nil {
 		return "", err
 	}
-	if len(o.plan.Staying) == 0 && o.countStaying(o.shared.Roles, node.Roles.Manager) == 0 {
+	goesOn, hearsay := o.clusterGoesOn()
+	if !goesOn && len(hearsay) == 0 {
 		// The whole cluster stops, and each volume keeps what it has.
 		return "", nil
 	}
@@ -139,6 +147,11 @@ func (o *operator) drainOnce(ctx context.Context) (progress string, err error) {
 			return "", err
 		}
 		return "", errors.New("starting the node, to move its shards")
+	}
+	if !goesOn {
+		if err := o.findHeir(ctx, hearsay); err != nil {
+			return "", err
+		}
 	}
 	if o.cluster(ctx) == nil {
 		return "", errors.New("no cluster with an elected manager answers")
@@ -230,6 +243,7 @@ func (o *operator) drainRoster(ctx context.Context) (cluster.Roster, error) {
 	// node was resumed.
 	roster.Suspended = slices.DeleteFunc(roster.Suspended, roster.Members.Has)
 	// An application that is only unrelated has nodes that stay where they are.
+	roster.Staying = append(roster.Staying, o.unrelatedNodes(departures)...)
 	roster.Leaving = slices.DeleteFunc(roster.Leaving, func(name string) bool {
 		_, departing := departures[name]
 		return !departing && !slices.Contains(nodeNames(o.plan.Leaving), name)

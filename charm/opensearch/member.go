@@ -7,8 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"opensearch-charm/charm"
-	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/peer"
 	"opensearch-charm/juju"
 	"opensearch-charm/plugins"
@@ -21,24 +19,11 @@ func (o *operator) followMain(ready bool) error {
 	if err != nil {
 		return err
 	}
-	var main *link[peer.Orders]
-	for i, other := range links {
-		switch {
-		case other.data == nil || other.data.Standby:
-		case other.data.Objection != "":
-			o.Report(memberEndpoint, juju.Blocked("%s", other.data.Objection))
-			if other.data.Secret == "" {
-				continue
-			}
-			fallthrough
-		case other.data.Term >= o.shared.Fleet.Term && (main == nil || other.data.Term > main.data.Term):
-			main = &links[i]
-		case main != nil && other.data.Term == main.data.Term:
-			o.Report(memberEndpoint, juju.Blocked("%s is a second main beside %s: remove one of the relations", other.app, main.app))
-		}
-	}
+	main := o.chooseMain(links)
 	if main == nil {
-		o.orphaned = !slices.ContainsFunc(links, func(l link[peer.Orders]) bool { return l.app == o.shared.Fleet.Main })
+		o.orphaned = !slices.ContainsFunc(links, func(l link[peer.Orders]) bool {
+			return l.app == o.shared.Fleet.Main && (l.data == nil || !l.data.Standby)
+		})
 		return nil
 	}
 	if err := o.copySecrets(main.data.Secret, ready); err != nil {
@@ -47,19 +32,43 @@ func (o *operator) followMain(ready bool) error {
 	}
 
 	orders, shared := *main.data, &o.shared
-	if shared.Fleet.Main == main.app && shared.Fleet.MainRestarts != orders.Restarts {
+	if seen := shared.Fleet.MainRestarts; shared.Fleet.Main == main.app && seen != nil && *seen != orders.Restarts {
 		shared.Restarts++
 	}
 	apps := maps.Clone(orders.Apps)
 	delete(apps, o.Juju.Unit.App())
-	shared.Fleet = peer.Fleet{Member: true, Main: main.app, Term: orders.Term, Failover: orders.Failover, Apps: apps, MainRestarts: orders.Restarts}
+	shared.Fleet = peer.Fleet{Member: true, Main: main.app, Term: orders.Term, Failover: orders.Failover, Apps: apps, MainRestarts: &orders.Restarts}
 	shared.Cluster, shared.Accepted, shared.Retries = orders.Cluster, orders.Accepted, orders.Retries
 	shared.Judged = orders.Judged
 	shared.Revision, shared.Turn, shared.AdminReady = orders.Revision, orders.Turn, orders.AdminReady
-	if rejected := orders.Rejected.For(shared.Heap, shared.Roles); rejected != nil {
-		shared.Rejected = rejected
-	}
+	shared.Fleet.Rejected = orders.Rejected
 	return nil
+}
+
+// chooseMain returns the link whose orders count, or nil: that with the latest
+// term, and of two with the same the one that the application already follows.
+func (o *operator) chooseMain(links []link[peer.Orders]) *link[peer.Orders] {
+	var main *link[peer.Orders]
+	for i := range links {
+		other := &links[i]
+		if other.data == nil || other.data.Standby {
+			continue
+		}
+		if other.data.Objection != "" {
+			o.Report(memberEndpoint, juju.Blocked("%s", other.data.Objection))
+		}
+		switch {
+		case other.data.Secret == "", other.data.Term < o.shared.Fleet.Term:
+		case main == nil, other.data.Term > main.data.Term:
+			main = other
+		case other.data.Term == main.data.Term:
+			if other.app == o.shared.Fleet.Main {
+				main, other = other, main
+			}
+			o.Report(memberEndpoint, juju.Blocked("%s is a second main beside %s: remove one of the relations", other.app, main.app))
+		}
+	}
+	return main
 }
 
 // awaitMain ends the pass of a member that has never heard from a main.
@@ -78,58 +87,17 @@ func (o *operator) awaitMain(context.Context) error {
 	return juju.Blocked("no node could be elected: add cluster_manager to roles, or integrate %s with the main application's %s", memberEndpoint, orchestratorEndpoint)
 }
 
-// takeOver makes the failover the main, once the main is no longer related and
-// its nodes have left the cluster. A main that is only down keeps its place.
-func (o *operator) takeOver(ctx context.Context) error {
-	fleet, app := &o.shared.Fleet, o.Juju.Unit.App()
-	switch {
-	case !o.orphaned:
-		return nil
-	case fleet.Failover == "" || fleet.Failover == fleet.Main:
-		return juju.Blocked("the main application %s is not related: integrate %s with it", fleet.Main, memberEndpoint)
-	case fleet.Failover != app:
-		if _, related := o.plan.Related[fleet.Failover]; related {
-			return juju.Waiting("%s is not related: waiting for %s to take over", fleet.Main, fleet.Failover)
-		}
-		return juju.Blocked("the main application %s is not related: integrate %s with it, or with the failover %s", fleet.Main, memberEndpoint, fleet.Failover)
-	case o.cluster(ctx) == nil:
-		return juju.Waiting("%s is not related: waiting for an elected manager, to take over", fleet.Main)
-	case o.inCluster(fleet.Apps[fleet.Main]):
-		return juju.Waiting("%s is not related: waiting for its nodes to leave, to take over, or integrate it again", fleet.Main)
-	}
-	settings, err := o.view.Settings(ctx)
-	if err != nil {
-		return err
-	}
-	succession := cluster.Succession{Deployment: o.authority.deployment(), App: app, Term: fleet.Term + 1}
-	if err := o.view.UpdateSettings(ctx, succession.Record(settings)); err != nil {
-		return fmt.Errorf("cannot take over from %s: %w", fleet.Main, err)
-	}
-	forwarded, err := o.forwarded()
-	if err != nil {
-		return err
-	}
-	o.Juju.Logf(juju.Info, "taking over as the main from %s", fleet.Main)
-	inherited := slices.AppendSeq(o.shared.Accepted.Names(), maps.Keys(forwarded.Secrets.TrustedCAs))
-	for _, entry := range forwarded.Secrets.Entries {
-		inherited = append(inherited, entry.Source)
-	}
-	slices.Sort(inherited)
-	delete(fleet.Apps, fleet.Main)
-	*fleet = peer.Fleet{Term: succession.Term, Apps: fleet.Apps, Inherited: slices.Compact(inherited), Since: o.now().UTC()}
-	o.wakeNow = true
-	// The next pass hears the members, and is the first as the main.
-	return charm.Halt(juju.Maintenance("taking over as the main"))
-}
-
 // refuseOnMember says where the plugins' options and relations belong.
 func (o *operator) refuseOnMember() error {
 	main := o.shared.Fleet.Main
 	given := map[string]bool{
 		"plugins": o.options.Plugins != "", "settings": o.options.Settings != "", "secure_settings": o.options.SecureSettings != "",
 	}
-	// A failover may have the policy that it will apply as the main.
-	given[claimPolicyOption] = o.options.ClaimPolicy != string(deleteOnScaledown) && !o.shared.Roles.Manager()
+	// A failover may have the policies that it will apply as the main.
+	if !o.shared.Roles.Manager() {
+		given[claimPolicyOption] = o.options.ClaimPolicy != string(deleteOnScaledown)
+		given["backup_schedule"], given["backup_retention"] = o.options.BackupSchedule != "", o.options.BackupRetention != ""
+	}
 	for _, plugin := range plugins.Builtin() {
 		if info := plugin.Info(); info.Switch != "" {
 			given[info.Switch] = o.options.switches[info.Switch] != info.OnByDefault

@@ -1,6 +1,7 @@
 package opensearch
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -28,6 +29,9 @@ type options struct {
 	Suspend             string        `json:"suspend"`
 	ClaimPolicy         string        `json:"volume_claim_delete_policy"`
 	CertificateLifetime string        `json:"certificate_lifetime"`
+	// These two are a plugin's, and read here only to be refused on a member.
+	BackupSchedule  string `json:"backup_schedule"`
+	BackupRetention string `json:"backup_retention"`
 
 	// switches holds every boolean option.
 	switches map[string]bool
@@ -54,7 +58,8 @@ func readOptions(client *juju.Client) (options, error) {
 // others, so one that is wrong keeps its last good value on every unit.
 func (o *operator) acceptOptions(context.Context) error {
 	// An application that joins during an upgrade has no last good values yet.
-	waits := o.upgrading() && o.shared.Heap.Profile != ""
+	first := o.shared.Heap.Profile == ""
+	waits := o.upgrading() && !first
 	accept := func(option string, err error, publish func()) {
 		if err != nil {
 			o.options.invalid = true
@@ -74,6 +79,13 @@ func (o *operator) acceptOptions(context.Context) error {
 	_, err = parseClaimPolicy(o.options.ClaimPolicy)
 	accept(claimPolicyOption, err, func() {})
 	accept("cluster_name", o.checkClusterName(), func() {})
+	if o.leader && o.shared.Fleet.Member {
+		if first && o.options.invalid {
+			// Like a main, it starts no node until all options are good.
+			o.shared.Heap.Profile = ""
+		}
+		o.shared.Rejected = cmp.Or(o.shared.Fleet.Rejected.For(o.shared.Heap, o.shared.Roles), o.shared.Rejected)
+	}
 	return nil
 }
 

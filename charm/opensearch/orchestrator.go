@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/peer"
 	"opensearch-charm/internal/stored"
@@ -39,14 +38,20 @@ func (o *operator) hearMembers(context.Context) error {
 		_, known := apps[member.app]
 		if objection := member.data.Objection(member.app, o.Juju.ModelUUID, o.shared.Cluster); objection != "" {
 			o.Report(orchestratorEndpoint, juju.Blocked("%s", objection))
-			if !known || member.data.UUID == "" {
+			if !known || !member.data.HasJoined(o.shared.Cluster) {
 				// None of its nodes has been in the cluster.
 				delete(apps, member.app)
 				continue
 			}
 		}
-		o.members[member.app], apps[member.app] = member.data.App, member.data.App.Brief()
-		if member.data.App.Roles.Manager() {
+		app := member.data.App
+		// An application with no unit left has no leader to say so, and the
+		// members that are not related to it have only our word.
+		if live, related := o.plan.Related[member.app]; related {
+			app.Staying, app.Leaving = live.Staying, live.Leaving
+		}
+		o.members[member.app], apps[member.app] = app, app.Brief()
+		if app.Roles.Manager() && len(app.Staying) > 0 {
 			candidates = append(candidates, member.app)
 		}
 	}
@@ -65,25 +70,16 @@ func (o *operator) orchestrate(ctx context.Context) error {
 	if fleet.Member {
 		return nil
 	}
-	if len(fleet.Apps) == 0 {
+	if len(fleet.Apps) == 0 || o.cluster(ctx) == nil {
 		o.orchestrates = true
 		return nil
 	}
-	if o.cluster(ctx) == nil {
-		o.orchestrates = true
-		return nil
-	}
-	settings, err := o.view.Settings(ctx)
+	last, departures, err := o.fleetRecords(ctx)
 	if err != nil {
 		return err
 	}
-	last, err := cluster.ReadSuccession(settings)
-	if err != nil {
-		return err
-	}
-	if last.Deployment == o.authority.deployment() && last.Term > fleet.Term && last.App != o.Juju.Unit.App() {
-		// From here on it is a member like any other.
-		fleet.Member, fleet.Main, fleet.Term, o.wakeNow = true, last.App, last.Term, true
+	if last.App != "" && last.App != o.Juju.Unit.App() && last.Term >= fleet.Term {
+		o.yieldTo(last)
 		return nil
 	}
 	o.orchestrates = true
@@ -93,7 +89,7 @@ func (o *operator) orchestrate(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(fleet.Apps)) {
 		switch app := fleet.Apps[name]; {
 		case !app.Detached:
-		case o.inCluster(app):
+		case !o.hasLeft(name, departures):
 			o.Report(orchestratorEndpoint, juju.Waiting("%s is no longer related: waiting for its nodes to leave, or integrate it again", name))
 		default:
 			delete(fleet.Apps, name)
@@ -103,12 +99,13 @@ func (o *operator) orchestrate(ctx context.Context) error {
 	return nil
 }
 
-func (o *operator) inCluster(app peer.App) bool {
-	return slices.ContainsFunc(nodeNames(slices.Concat(app.Staying, app.Leaving)), o.view.members.Has)
-}
-
 // checkFleet reports a cluster that cannot hold data.
 func (o *operator) checkFleet(context.Context) error {
+	for _, app := range o.shared.Fleet.Apps {
+		if app.Detached && app.Roles.Data() {
+			return nil
+		}
+	}
 	if o.shared.Roles != nil && o.shared.Cluster.Name != "" && o.countStaying(o.shared.Roles, node.Roles.Data) == 0 {
 		return juju.Blocked("the cluster has no data node: add data to roles, or integrate an application that has it over %s", memberEndpoint)
 	}
@@ -118,7 +115,8 @@ func (o *operator) checkFleet(context.Context) error {
 // publishOrders tells each member what the main has decided.
 func (o *operator) publishOrders() error {
 	links, err := readLinks[peer.Application](o, orchestratorEndpoint)
-	if err != nil || len(links) == 0 {
+	// With no relation left, its own copy of the secret still counts if it has to yield.
+	if err != nil || len(links) == 0 && len(o.shared.Fleet.Apps) == 0 {
 		return err
 	}
 	orders := peer.Orders{Standby: true}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/peer"
@@ -14,6 +15,10 @@ import (
 // announceRevision fingerprints all that may make a unit ask for a turn.
 func (o *operator) announceRevision(context.Context) error {
 	o.shareRejection()
+	if o.shared.Fleet.Member {
+		mains, _, _ := strings.Cut(o.shared.Revision, "+")
+		o.shared.Revision = mains + "+" + stored.Digest(o.shared.Heap, o.shared.Roles, o.shared.Restarts)
+	}
 	if !o.orchestrates {
 		return nil
 	}
@@ -26,6 +31,16 @@ func (o *operator) announceRevision(context.Context) error {
 	o.shared.Revision = stored.Digest(inputs.Static(accepted.Verdicts), uncovered, len(accepted.Pending) > 0,
 		o.shared.Restarts, o.shared.Rejected != nil, o.staged.Secrets.Static())
 	return nil
+}
+
+// revisionForMain translates what a member's unit has echoed. The member adds its
+// own changes to the main's revision, so that the main waits for those too.
+func (o *operator) revisionForMain(echoed string) string {
+	if echoed != o.shared.Revision {
+		return ""
+	}
+	mains, _, _ := strings.Cut(echoed, "+")
+	return mains
 }
 
 // grantTurn is the leader's side of a rolling restart. See takeTurn.

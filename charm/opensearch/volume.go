@@ -86,7 +86,7 @@ func (o *operator) identifyCluster(context.Context) error {
 // checkVolume lets the node start if that can harm no data. It never wipes a
 // volume. It returns only errors that the leader's steps cannot work around.
 func (o *operator) checkVolume(context.Context) error {
-	if o.shared.Cluster.Name == "" || o.view.identityIsNew {
+	if o.shared.Cluster.Name == "" || o.view.identityIsNew || o.shared.Fleet.Member && o.shared.Heap.Profile == "" {
 		if !o.options.invalid {
 			o.Report("cluster", juju.Waiting("waiting for the leader to set up the cluster"))
 		}

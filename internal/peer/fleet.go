@@ -20,8 +20,11 @@ type Fleet struct {
 	Failover string `json:"failover,omitempty"`
 	// Apps holds the other applications by name.
 	Apps map[string]App `json:"apps,omitempty"`
-	// MainRestarts is the main's count of rolls when a member last looked.
-	MainRestarts int `json:"main-restarts,omitempty"`
+	// MainRestarts is the main's count of rolls when a member last looked, or nil
+	// if it has yet to hear from this main.
+	MainRestarts *int `json:"main-restarts,omitempty"`
+	// Rejected is the main's, which a member fits to its own heap and roles.
+	Rejected *node.Rejection `json:"rejected,omitempty"`
 	// Inherited names the sources that a former failover keeps as its main left
 	// them, until its own options take their place.
 	Inherited []string `json:"inherited,omitempty"`
@@ -43,6 +46,9 @@ type App struct {
 	// Detached says that it is no longer related to the main, though some of
 	// its nodes are still in the cluster.
 	Detached bool `json:"detached,omitempty"`
+	// Absent is since when none of its nodes has been in the cluster, though it
+	// is not known to have been removed.
+	Absent time.Time `json:"absent,omitzero"`
 }
 
 // Brief returns the application with only what every unit needs to know of each
@@ -57,7 +63,7 @@ func (a App) Brief() App {
 }
 
 func (u Unit) brief() Unit {
-	return Unit{Release: u.Release, Volume: u.Volume, Suspended: u.Suspended, Up: u.Up, Authority: u.Authority, NextAuthority: u.NextAuthority}
+	return Unit{Release: u.Release, Volume: u.Volume, Suspended: u.Suspended, Up: u.Up, Booted: u.Booted, Authority: u.Authority, NextAuthority: u.NextAuthority}
 }
 
 // Application is what a member's leader writes on each peer-cluster relation.
@@ -74,6 +80,11 @@ type Application struct {
 // FormatVersion implements stored.Format.
 func (Application) FormatVersion() int { return 1 }
 
+// HasJoined reports whether the application's nodes may have been in a cluster.
+func (a Application) HasJoined(identity Cluster) bool {
+	return a.UUID != "" && (identity.UUID == "" || a.UUID == identity.UUID || a.UUID == identity.Former)
+}
+
 // Objection says why an application may not be in a main's cluster, or returns "".
 func (a Application) Objection(name, model string, identity Cluster) string {
 	switch {
@@ -81,7 +92,7 @@ func (a Application) Objection(name, model string, identity Cluster) string {
 		return fmt.Sprintf("%s is in another model: deploy the applications of one cluster in one model", name)
 	case a.Founded:
 		return fmt.Sprintf("%s is a second main: remove the relation, or deploy it anew with init_hold=true", name)
-	case a.UUID != "" && identity.UUID != "" && a.UUID != identity.UUID && a.UUID != identity.Former:
+	case a.UUID != "" && !a.HasJoined(identity):
 		return fmt.Sprintf("%s is a member of another cluster (%s): remove the relation", name, a.UUID)
 	case a.ClusterName != "" && identity.Name != "" && a.ClusterName != identity.Name:
 		return fmt.Sprintf("%s has cluster_name %q, but the cluster is %q: set it so, or leave it empty", name, a.ClusterName, identity.Name)
