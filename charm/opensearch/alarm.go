@@ -92,12 +92,9 @@ func (o *operator) instructWatcher(ctx context.Context) error {
 	if o.wakeNow {
 		o.wake()
 	}
-	orders := node.Watch{At: o.wakeAt.UTC()}
+	orders := node.Watch{At: o.wakeAt.UTC(), Health: o.reported.Status, Nodes: o.reported.Nodes}
 	if o.authority != nil {
 		orders.Authorities = o.trusted()
-	}
-	if health := o.view.health; health != nil && o.view.joined {
-		orders.Health, orders.Nodes = health.Status, health.Nodes
 	}
 	for _, component := range o.Components() {
 		switch component.Status.State {

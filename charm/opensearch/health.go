@@ -25,6 +25,7 @@ func (o *operator) reportHealth(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	o.reported = health
 	if health.Status == api.Red {
 		return o.explainRed(ctx)
 	}

@@ -93,6 +93,9 @@ type pass struct {
 	// reloadRefused names what the node would not reload, and so needs a restart.
 	reloadRefused []string
 
+	// reported is the health that the status goes by.
+	reported api.Health
+
 	wakeNow bool
 	wakeAt  time.Time
 }
