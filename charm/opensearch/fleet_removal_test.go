@@ -25,7 +25,7 @@ func TestFleetRemovingMembersDrainsThem(t *testing.T) {
 			f.add("warm", 1, dataRole)
 			f.relate("main", "warm")
 			f.join("cold", 1, dataRole, "main")
-			f.Cluster().Create(search.Index{Name: "more", Shards: 4, Replicas: 0})
+			f.Cluster().Create(search.Index{Name: "more", Shards: 4})
 			f.Settle()
 			f.remove(apps...)
 			f.settle()
@@ -220,9 +220,13 @@ func (f fleet) cutOff() {
 
 func TestFleetMainThatWasCutOffComesBackAsAMember(t *testing.T) {
 	f := newFleet(t).usual(1, "settings", dynamicKey+": 7")
+	// The two count their rolls differently, which is no reason for another.
+	f.AnyRestart = true
+	f.action(f.LeaderOf("failover"), "restart", nil)
+	f.settle()
 	f.cutOff()
 	f.set("failover", "settings", dynamicKey+": 8")
-	f.Effects = nil
+	f.Effects, f.AnyRestart = nil, false
 	f.hold("main", false)
 	f.settle()
 	assert.Equal(t, []string{"failover"}, mainsOf(f.Rig))

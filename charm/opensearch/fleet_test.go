@@ -1,7 +1,12 @@
 package opensearch
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"testing"
@@ -314,5 +319,30 @@ func TestFleetProductionProfileCountsEveryApplication(t *testing.T) {
 	f.assertStarts(1, 1, 1, 1, 1, 1)
 	for _, u := range f.Units() {
 		require.EqualValues(t, 8<<10, u.Node.HeapMiB, u.Name)
+	}
+}
+
+// Applications are refreshed one at a time, so each reads what another release wrote.
+func TestFleetWireFormats(t *testing.T) {
+	f := newFleet(t)
+	f.add("main", 1, managerRole, "cluster_name", "golden", "settings", staticKey+": 5")
+	f.add("failover", 1, "cluster_manager,data.hot")
+	id := relateApps(f.Rig, "main", "failover")
+	f.giveKeys("main", "keys", s3Keys("one"))
+	f.requireActive()
+	random := regexp.MustCompile(`"(model|uuid|deployment|build|revision|secret|secure_settings)": "[^"]+"`)
+	for name, app := range map[string]string{"orders": "main", "application": "failover"} {
+		bag := f.Model.Bag(id, app)
+		require.Len(t, bag, 1)
+		var text bytes.Buffer
+		require.NoError(t, json.Indent(&text, []byte(bag[peer.Key]), "", "  "))
+		written := random.ReplaceAllString(text.String(), `"$1": "..."`) + "\n"
+		golden := filepath.Join("testdata", "wire", name+".json")
+		if *update {
+			require.NoError(t, os.WriteFile(golden, []byte(written), 0o600))
+		}
+		wanted, err := os.ReadFile(golden)
+		require.NoError(t, err)
+		assert.JSONEq(t, string(wanted), written, "if the change is meant, run the test with -update")
 	}
 }

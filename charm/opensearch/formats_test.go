@@ -25,7 +25,7 @@ import (
 	"opensearch-charm/internal/stored"
 )
 
-var update = flag.Bool("update", false, "rewrite the golden files in testdata/config")
+var update = flag.Bool("update", false, "rewrite the golden files in testdata/config and testdata/wire")
 
 func TestRenderedConfig(t *testing.T) {
 	plugins := []string{search.KNN, search.Security}
