@@ -60,7 +60,7 @@ func (s *fleetStory) play() {
 	s.ConfigOf("main", "secure_settings", uri)
 	for _, i := range s.random.Perm(len(fleetLinks)) {
 		s.relate(fleetLinks[i][0], fleetLinks[i][1])
-		s.Run(oneOf[time.Duration](s.random, 0, 0, 5) * time.Second)
+		s.Run(time.Duration(oneOf(s.random, 0, 0, 5)) * time.Second)
 	}
 	s.Until("all have joined", func() bool {
 		return !slices.ContainsFunc(s.Statuses(), func(status string) bool { return !strings.HasPrefix(status, "active") })
@@ -69,7 +69,7 @@ func (s *fleetStory) play() {
 
 	for range 2 + s.random.IntN(4) {
 		s.operate()
-		s.Run(oneOf[time.Duration](s.random, 0, 1, 5, 15) * time.Second)
+		s.Run(time.Duration(oneOf(s.random, 0, 1, 5, 15)) * time.Second)
 	}
 	if s.random.IntN(2) == 0 {
 		s.remove("main")
