@@ -43,6 +43,12 @@ type Caller interface {
 	Call(ctx context.Context, in Input, cluster Cluster) error
 }
 
+// Mender is a Caller with work that cannot wait for a healthy cluster.
+type Mender interface {
+	// Mend runs in place of Call while health is red or an upgrade is under way.
+	Mend(ctx context.Context, in Input, cluster Cluster) error
+}
+
 // Actor is a plugin that serves some of the charm's actions.
 type Actor interface {
 	// Actions maps the name of an action to the function that runs it, on any

@@ -115,6 +115,10 @@ func (o *operator) setPassword(ctx context.Context) (map[string]string, error) {
 
 func (o *operator) requireLeader() error {
 	leader, err := o.Juju.IsLeader()
+	if err == nil && leader {
+		// The leader does no work without the plan. See readPlan.
+		_, err = o.Juju.Plan()
+	}
 	if err != nil || leader {
 		return err
 	}

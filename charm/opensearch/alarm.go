@@ -17,6 +17,9 @@ import (
 const (
 	whileWaiting = 10 * time.Second
 	whileBlocked = 20 * time.Second
+	// A pass spends its timeouts on a node that does not answer. Juju runs the hook
+	// of a notice before most others, so passes back to back would crowd those out.
+	whileSilent = 90 * time.Second
 )
 
 // wakeBy asks for a pass no later than the given time.
@@ -108,6 +111,9 @@ func (o *operator) instructWatcher(ctx context.Context) error {
 	if o.ledger.Left {
 		// Stale indices wait for the operator, whose answer the watcher cannot see.
 		orders.Every = cmp.Or(orders.Every, whileBlocked)
+	}
+	if orders.Every > 0 && o.view.silence != nil {
+		orders.Every = whileSilent
 	}
 	if err := writeRecord(o.container, node.WatchFile, orders); err != nil {
 		// The disk may be full. With no orders, the watcher wakes us now and then.

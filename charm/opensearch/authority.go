@@ -55,10 +55,10 @@ func (o *operator) establishAuthority(ctx context.Context) error {
 		return err
 	}
 	content := map[string]string{"version": secretVersion, "ca-cert": ca.CertPEM(), "ca-key": ca.KeyPEM(), "digest-key": pki.Password()}
-	if _, err := o.Juju.AddSecret(juju.AppOwned, authorityLabel, content); err != nil {
+	if _, err := o.putSecret(juju.AppOwned, authorityLabel, content); err != nil {
 		return err
 	}
-	if _, err := o.Juju.AddSecret(juju.AppOwned, adminLabel, adminSecret(pki.Password())); err != nil {
+	if _, err := o.putSecret(juju.AppOwned, adminLabel, adminSecret(pki.Password())); err != nil {
 		return err
 	}
 	if err := o.Peers.SetLeaderReady(); err != nil {

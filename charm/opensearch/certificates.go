@@ -67,8 +67,8 @@ func (o *operator) nodePair(layer string) pairFiles {
 	return pairFiles{o.nodeFile("charm/"+layer+".crt", nil), o.nodeFile("charm/"+layer+".key", nil)}
 }
 
-// writeCertificates signs what is missing or due. The keys never leave the
-// container, and are made anew with it.
+// writeCertificates signs what is missing or due. The keys never leave the pod,
+// and are made anew with the container.
 func (o *operator) writeCertificates(context.Context) error {
 	ca, inner, outer := o.nodeFile("charm/ca.crt", []byte(o.authority.CertPEM())), o.nodePair("transport"), o.nodePair("http")
 	o.container.Prefetch(ca.Path, inner.cert.Path, inner.key.Path, outer.cert.Path, outer.key.Path, node.AdminCertFile, node.AdminKeyFile)

@@ -41,7 +41,7 @@ func (o *operator) leave(ctx context.Context) error {
 	if err != nil || state[leftKey] != "" {
 		return err
 	}
-	if o.plan, err = o.Juju.Plan(); err != nil {
+	if err := o.readPlan(); err != nil {
 		return err
 	}
 	if !o.leaving() {

@@ -57,6 +57,8 @@ type pass struct {
 	leader  bool
 	// plan has the units of this application, and fleet those of the whole cluster.
 	plan, fleet juju.Plan
+	// noPlan is why plan is only a guess.
+	noPlan error
 	// orchestrates says that this is the leader of the main application. Then
 	// members holds the whole reports of the other applications.
 	orchestrates bool
@@ -189,7 +191,7 @@ func (o *operator) steps() []charm.Step {
 		{Name: clientsEndpoint, Run: o.onLeader(o.serveClients)},
 		{Name: "scaling", Run: o.onMain(o.tidyDepartures)},
 		{Name: "restart", Run: o.onMain(o.grantTurn)},
-		{Name: "plugins", Run: o.onMain(o.unlessUpgrading(o.callPlugins))},
+		{Name: "plugins", Run: o.onMain(o.callPlugins)},
 		{Name: "cluster", Run: o.withFiles(o.reportHealth)},
 		{Name: "volume", Run: o.withFiles(o.reportStaleIndices)},
 

@@ -3,6 +3,7 @@ package opensearch
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"opensearch-charm/internal/peer"
@@ -17,7 +18,7 @@ func (o *operator) observeUnit(context.Context) error {
 	if o.options, err = readOptions(o.Juju); err != nil {
 		return err
 	}
-	if o.plan, err = o.Juju.Plan(); err != nil {
+	if err := o.readPlan(); err != nil {
 		return err
 	}
 	if o.leaving() && !o.draining {
@@ -25,12 +26,34 @@ func (o *operator) observeUnit(context.Context) error {
 	}
 	// A leaving unit may hold the lease, but its hook can take half an hour, and
 	// would commit what it decided only then.
-	if !o.draining {
+	if !o.draining && o.noPlan == nil {
 		if o.leader, err = o.Juju.IsLeader(); err != nil {
 			return err
 		}
 	}
 	return o.readPeers()
+}
+
+// readPlan asks Juju which units stay. That can fail for as long as the remains of
+// a cross-model relation are in the model (juju/juju#23212), and a node must
+// start and stop all the same. So then the peers stand in for the plan, and the
+// leader, whose work depends on knowing who is leaving, does none.
+func (o *operator) readPlan() error {
+	if o.plan, o.noPlan = o.Juju.Plan(); o.noPlan == nil {
+		return nil
+	}
+	o.Report("unit", juju.Blocked("changes wait until Juju gives the goal state; remove what is left of any cross-model relation: %v", o.noPlan))
+	bags, peersErr := o.Peers.UnitData()
+	state, stateErr := o.Juju.State()
+	delete(bags, o.Juju.Unit)
+	o.plan = juju.Plan{Staying: slices.Collect(maps.Keys(bags))}
+	if o.draining || state[leftKey] != "" || o.Juju.Event.Kind == juju.StorageDetaching {
+		o.plan.Leaving = []juju.Unit{o.Juju.Unit}
+	} else {
+		o.plan.Staying = append(o.plan.Staying, o.Juju.Unit)
+	}
+	slices.SortFunc(o.plan.Staying, func(a, b juju.Unit) int { return a.Number() - b.Number() })
+	return errors.Join(peersErr, stateErr)
 }
 
 func (o *operator) leaving() bool {

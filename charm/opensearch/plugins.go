@@ -168,14 +168,20 @@ func (o *operator) callPlugins(ctx context.Context) error {
 	if client == nil {
 		return err
 	}
-	if health, err := o.health(ctx); err != nil || health.Status == api.Red {
+	health, err := o.health(ctx)
+	if err != nil {
 		return err
 	}
+	fit := health.Status != api.Red && !o.upgrading()
 	for _, source := range o.resolution.Sources {
-		if caller, ok := source.Plugin.(plugins.Caller); ok {
-			if err := caller.Call(ctx, source.Input, pluginCluster{o, source.Name}); err != nil {
-				o.Report(source.Name, err)
-			}
+		var err error
+		if caller, ok := source.Plugin.(plugins.Caller); ok && fit {
+			err = caller.Call(ctx, source.Input, pluginCluster{o, source.Name})
+		} else if mender, ok := source.Plugin.(plugins.Mender); ok && !fit {
+			err = mender.Mend(ctx, source.Input, pluginCluster{o, source.Name})
+		}
+		if err != nil {
+			o.Report(source.Name, err)
 		}
 	}
 	return nil

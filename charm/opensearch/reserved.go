@@ -10,7 +10,7 @@ import (
 // it writes. Each also stands for every key below it.
 func reservedKeys() []string {
 	return []string{
-		"cluster.name", "cluster.initial_cluster_manager_nodes", "cluster.initial_master_nodes",
+		"cluster.name", "cluster.max_voting_config_exclusions", "cluster.initial_cluster_manager_nodes", "cluster.initial_master_nodes",
 		strings.TrimSuffix(cluster.RecordPrefix, "."), cluster.AllocationKey, cluster.ExclusionKey,
 		"node.name", "node.roles", "node.master", "node.data", "node.ingest", "node.store.allow_mmap",
 		"node.attr." + cluster.UnitAttribute, "node.attr.temp",

@@ -18,7 +18,10 @@ import (
 // before it looks, so at least one does not count on the other.
 func (o *operator) rosterAfter(departures map[string]cluster.Departure) cluster.Roster {
 	roster := o.roster()
-	vouched := nodeNames(o.plan.Staying)
+	var vouched []string
+	if o.noPlan == nil {
+		vouched = nodeNames(o.plan.Staying)
+	}
 	for app, related := range o.plan.Related {
 		if other, ok := o.shared.Fleet.Apps[app]; ok && !other.Detached {
 			vouched = append(vouched, nodeNames(related.Staying)...)

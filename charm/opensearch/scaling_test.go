@@ -30,6 +30,35 @@ func (r rig) assertNoExclusions() {
 	assert.NotContains(r.t, r.Cluster().Persistent, cluster.ExclusionKey)
 }
 
+func TestScaleDownByMoreManagersThanOpenSearchExcludesByDefault(t *testing.T) {
+	r := deployed(t, "3.5", 12)
+	began := r.Now()
+	r.scale(1)
+	r.requireActive()
+	r.assertNoExclusions()
+	assert.Less(t, r.Now().Sub(began), drainPatience)
+}
+
+func TestNodesStartAndDrainWithoutTheGoalState(t *testing.T) {
+	r := withSoleCopies(t, 3)
+	r.failing("goal-state")
+	r.Unit(0).DeletePod()
+	r.Settle()
+	require.Len(t, r.Cluster().Members, 3)
+	assert.Regexp(t, `^blocked: \(unit\) changes wait until Juju gives the goal state`, r.Unit(0).Status())
+	assert.Equal(t, model.TaskFailed, r.Action(r.Leader(), "restart", nil).Status)
+
+	r.Scale(1)
+	r.Settle()
+	require.Len(t, r.Units(), 1)
+	assert.NotEqual(t, "red", r.Cluster().Health().Status)
+
+	r.Inject = nil
+	r.settle()
+	r.requireActive()
+	r.assertNoExclusions()
+}
+
 // withSoleCopies returns a cluster in which each node has shards that no other has.
 func withSoleCopies(t *testing.T, units int) rig {
 	t.Helper()

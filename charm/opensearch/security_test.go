@@ -60,6 +60,19 @@ func TestPasswords(t *testing.T) {
 	r.assertStarts(1, 1, 1)
 }
 
+// Juju commits a hook's secrets before its databags, and may fail in between.
+func TestSecretsOfAHalfCommittedHookAreReplaced(t *testing.T) {
+	r := newRig(t)
+	r.Deploy("3.5", model.DeployOptions{})
+	hook, err := r.Model.Exec(r.Unit(0).Name)
+	r.Must(err)
+	_, stderr, code := hook.Tool("secret-add", []string{"--label", authorityLabel, "version=1", "ca-cert=unused"}, nil)
+	require.Zero(t, code, string(stderr))
+	r.Must(hook.Finish(0))
+	r.settle()
+	r.requireActive()
+}
+
 func TestGeneratedSecretIsCommittedBeforeItIsUsed(t *testing.T) {
 	// failCommitOf fails the commit of the first hook that calls a tool.
 	failCommitOf := func(r rig, tool string) *bool {

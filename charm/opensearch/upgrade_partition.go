@@ -116,12 +116,11 @@ func (o *operator) brake(ctx context.Context) {
 
 // stop is the last hook of a pod.
 func (o *operator) stop(ctx context.Context) error {
-	var err error
 	// A leaving unit could put the partition above the highest one that stays.
-	if o.plan, err = o.Juju.Plan(); err == nil && !o.leaving() {
+	if o.plan, o.noPlan = o.Juju.Plan(); o.noPlan == nil && !o.leaving() {
 		o.brake(ctx)
 	}
-	return err
+	return nil
 }
 
 // observePod tells the leader which revision this unit's reports come from.

@@ -51,6 +51,19 @@ func (s Service) Reconcile(ctx context.Context) error {
 	return cmp.Or(m.store(s.Cluster), unsettled, outcome)
 }
 
+// Mend is the leader's pass while the cluster is red or upgrading. It only reopens
+// what a dead restore closed.
+func (s Service) Mend(ctx context.Context) error {
+	if err := s.settleDebt(ctx); err != nil {
+		return err
+	}
+	// The plugin's Diff reports a store that is wrong.
+	if store, _ := s.store(); store != nil {
+		return juju.Active("scheduled backups and changes of store wait while the cluster is red or upgrading")
+	}
+	return nil
+}
+
 func (s Service) reconcile(ctx context.Context, m *memory) error {
 	var opts options
 	if err := s.In.Juju.Config(&opts); err != nil {

@@ -12,7 +12,7 @@ import (
 
 var (
 	wholeBackup = snapshot{
-		Indices:     []string{"books", "films", "old", "shelf", ".ds-logs-000001", ".opendistro_security", ".kibana_1"},
+		Indices:     []string{"books", "films", "old", "shelf", ".ds-logs-000001", ".opendistro_security", ".kibana_1", "security-auditlog-2030.01.01"},
 		DataStreams: []string{"logs"},
 	}
 	liveNames = names{
@@ -28,7 +28,7 @@ func TestPlanRestore(t *testing.T) {
 	all := []string{"books", "films", "logs", "old", "shelf"}
 	assert.Equal(t, restorePlan{sources: all, targets: all}, plan)
 
-	plan, err = planRestore(RestoreRequest{Indices: "*, -logs,-sh*"}, wholeBackup, liveNames)
+	plan, err = planRestore(RestoreRequest{Indices: "*, -logs,-s*"}, wholeBackup, liveNames)
 	require.NoError(t, err)
 	some := []string{"books", "films", "old"}
 	assert.Equal(t, restorePlan{sources: some, targets: some, replaced: []string{"books", "old"}, toClose: []string{"books"}}, plan)
@@ -113,6 +113,13 @@ func TestTheLeaderReopensAfterADeadRestore(t *testing.T) {
 		require.False(t, f.indices["books"])
 		f.bag = nil
 		f.settled()
+		f.untouched()
+	})
+	t.Run("while the cluster is red", func(t *testing.T) {
+		f, request := backedUp(t)
+		f.dieAt("_restore", func() { _, _ = f.restore(request) })
+		require.False(t, f.indices["books"])
+		require.ErrorContains(t, f.service().Mend(t.Context()), "wait while the cluster is red")
 		f.untouched()
 	})
 	t.Run("another unit's once its lease is over", func(t *testing.T) {

@@ -95,7 +95,8 @@ func selectSources(expression string, backup snapshot) ([]string, error) {
 	all := len(terms) == 0 || strings.HasPrefix(terms[0], "-")
 	chosen := map[string]bool{}
 	for _, name := range candidates {
-		chosen[name] = all
+		// Plugins keep these logs. Replacing one would lose what has happened since.
+		chosen[name] = all && !strings.HasPrefix(name, "security-auditlog-") && !strings.HasPrefix(name, "top_queries-")
 	}
 	for _, term := range terms {
 		if strings.HasPrefix(term, ".") {

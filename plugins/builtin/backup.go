@@ -26,6 +26,7 @@ type backups struct{ driver backup.Driver }
 var (
 	_ plugins.Related = backups{}
 	_ plugins.Caller  = backups{}
+	_ plugins.Mender  = backups{}
 	_ plugins.Actor   = backups{}
 	_ plugins.Meter   = backups{}
 )
@@ -58,6 +59,10 @@ func (b backups) Diff(_ context.Context, in plugins.Input) (plugins.Diff, error)
 
 func (b backups) Call(ctx context.Context, in plugins.Input, cluster plugins.Cluster) error {
 	return backup.Service{Driver: b.driver, In: in, Cluster: cluster}.Reconcile(ctx)
+}
+
+func (b backups) Mend(ctx context.Context, in plugins.Input, cluster plugins.Cluster) error {
+	return backup.Service{Driver: b.driver, In: in, Cluster: cluster}.Mend(ctx)
 }
 
 func (b backups) Gauges(remembered string) []plugins.Gauge { return backup.Gauges(remembered) }

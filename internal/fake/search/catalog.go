@@ -78,10 +78,11 @@ func catalog() map[string]Setting {
 		"search.max_buckets":                 {Kind: Dynamic, Default: "65535", Valid: integer},
 		"indices.recovery.max_bytes_per_sec": {Kind: Dynamic, Default: "41943040b", Valid: size},
 
-		"http.max_content_length":      {Default: "100mb", Valid: size},
-		"indices.queries.cache.size":   {Default: "10%", Valid: size},
-		"thread_pool.write.queue_size": {Default: "10000", Valid: integer},
-		"node.store.allow_mmap":        {Default: "true", Valid: boolean},
+		"http.max_content_length":              {Default: "100mb", Valid: size},
+		"indices.queries.cache.size":           {Default: "10%", Valid: size},
+		"thread_pool.write.queue_size":         {Default: "10000", Valid: integer},
+		"cluster.max_voting_config_exclusions": {Default: "10"},
+		"node.store.allow_mmap":                {Default: "true", Valid: boolean},
 
 		"reindex.remote.allowlist":             {Plugin: "reindex"},
 		"reindex.remote.retry.max_count":       {Kind: Dynamic, Default: "15", Valid: integer, Plugin: "reindex"},

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -210,6 +211,10 @@ func (n *Network) clusterRoutes() {
 	})
 	n.HandleElected("POST /_cluster/voting_config_exclusions", func(r Request) (int, any) {
 		names := strings.Split(r.URL.Query().Get("node_names"), ",")
+		limit, _ := strconv.Atoi(r.Node.Effective("cluster.max_voting_config_exclusions"))
+		if all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(names, r.Cluster.Excluded)))); len(all) > limit {
+			return Fail(http.StatusBadRequest, "illegal_argument_exception", "%d voting config exclusions would exceed the maximum of [%d]", len(all), limit)
+		}
 		for _, name := range names {
 			if !slices.Contains(r.Cluster.Excluded, name) {
 				r.Cluster.Excluded = append(r.Cluster.Excluded, name)
