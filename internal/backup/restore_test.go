@@ -119,7 +119,7 @@ func TestTheLeaderReopensAfterADeadRestore(t *testing.T) {
 		f, request := backedUp(t)
 		f.dieAt("_restore", func() { _, _ = f.restore(request) })
 		require.False(t, f.indices["books"])
-		require.ErrorContains(t, f.service().Mend(t.Context()), "wait while the cluster is red")
+		require.ErrorContains(t, f.hook().Mend(t.Context()), "wait while the cluster is red")
 		f.untouched()
 	})
 	t.Run("another unit's once its lease is over", func(t *testing.T) {
