@@ -61,15 +61,14 @@ func (c *cluster) publishVolumes(ctx context.Context) error {
 // claimVolumes creates the claims that a pod lacks. Once all are bound it returns
 // the volume of each storage, and until then nil.
 func (c *cluster) claimVolumes(ctx context.Context, p model.Pod, seen observed) (map[string]string, error) {
+	if bound, err := c.claimImported(ctx, p, seen); !bound {
+		return nil, err
+	}
 	names := map[string]string{}
 	for _, v := range p.Volumes {
 		claim, exists := seen.claims[v.Claim]
 		if !exists {
-			imported := ""
-			if s := c.storage[v.ID]; s != nil && s.claim == "" {
-				imported = s.volume
-			}
-			if _, err := c.create(ctx, claims, claimObject(v.Claim, p.App, v.Name, imported)); err != nil {
+			if _, err := c.create(ctx, claims, claimObject(v.Claim, p.App, v.Name, "")); err != nil {
 				return nil, err
 			}
 		}
@@ -82,6 +81,27 @@ func (c *cluster) claimVolumes(ctx context.Context, p model.Pod, seen observed) 
 		return nil, nil
 	}
 	return names, nil
+}
+
+// claimImported reports whether the pod's imported volumes are bound. Juju makes
+// their claims ahead of the others. Until then any claim may take such a volume.
+func (c *cluster) claimImported(ctx context.Context, p model.Pod, seen observed) (bound bool, err error) {
+	bound = true
+	for _, v := range p.Volumes {
+		s := c.storage[v.ID]
+		claim, exists := seen.claims[v.Claim]
+		if s == nil || s.claim != "" || claim.Status.Phase == "Bound" {
+			continue
+		}
+		bound = false
+		if ref := seen.volumes[s.volume].Spec.ClaimRef; ref != nil && ref.Name != v.Claim {
+			err = errors.Join(err, fmt.Errorf("%s cannot have volume %s, which claim %s has taken: import a volume only just before attaching it", p.Unit, s.volume, ref.Name))
+		} else if !exists {
+			_, createErr := c.create(ctx, claims, claimObject(v.Claim, p.App, v.Name, s.volume))
+			err = errors.Join(err, createErr)
+		}
+	}
+	return bound, err
 }
 
 // syncVolumes is the storage driver. It makes a volume for each claim that finds
