@@ -109,7 +109,7 @@ func TestARefusedRestoreReopensWhatItClosed(t *testing.T) {
 func TestTheLeaderReopensAfterADeadRestore(t *testing.T) {
 	t.Run("its own at once, even with the relation gone", func(t *testing.T) {
 		f, request := backedUp(t)
-		f.dieAt("_restore", func() { _, _ = f.restore(request) })
+		f.dieAtRestore(func() { _, _ = f.restore(request) })
 		require.False(t, f.indices["books"])
 		f.bag = nil
 		f.settled()
@@ -117,7 +117,7 @@ func TestTheLeaderReopensAfterADeadRestore(t *testing.T) {
 	})
 	t.Run("while the cluster is red", func(t *testing.T) {
 		f, request := backedUp(t)
-		f.dieAt("_restore", func() { _, _ = f.restore(request) })
+		f.dieAtRestore(func() { _, _ = f.restore(request) })
 		require.False(t, f.indices["books"])
 		require.ErrorContains(t, f.hook().Mend(t.Context()), "wait while the cluster is red")
 		f.untouched()
@@ -125,7 +125,7 @@ func TestTheLeaderReopensAfterADeadRestore(t *testing.T) {
 	t.Run("another unit's once its lease is over", func(t *testing.T) {
 		f, request := backedUp(t)
 		f.unit = "db/1"
-		f.dieAt("_restore", func() { _, _ = f.restore(request) })
+		f.dieAtRestore(func() { _, _ = f.restore(request) })
 		f.unit = "db/0"
 		f.shows(juju.StateMaintenance, "db/1 is starting a restore")
 		_, err := f.restore(request)

@@ -96,11 +96,11 @@ func (r *rig) restore(request RestoreRequest) ([]string, error) {
 	return restored, err
 }
 
-// dieAt runs a hook that is killed just before the call that holds text.
-func (r *rig) dieAt(text string, hook func()) {
+// dieAtRestore runs a hook that dies as it asks OpenSearch to restore.
+func (r *rig) dieAtRestore(hook func()) {
 	r.t.Helper()
 	r.before = func(call string) error {
-		if strings.Contains(call, text) {
+		if strings.Contains(call, "_restore") {
 			panic("killed")
 		}
 		return nil
