@@ -32,37 +32,30 @@ func (a *Archive) Open() (io.ReadCloser, error) {
 // gives the declared name and suits a version of OpenSearch. The error is a
 // blocked juju.Status.
 func (a *Archive) Verify(version string) error {
-	_, err := a.Files(version)
-	return err
-}
-
-// Files is Verify, and returns the files of the very bytes that it checked.
-func (a *Archive) Files(version string) (fs.FS, error) {
-	files, err := a.check(version)
-	if err != nil {
-		return nil, juju.Blocked("cannot install %s: %v; fix the zip or its manifest", a.folder.path(a.file), err)
+	if err := a.check(version); err != nil {
+		return juju.Blocked("cannot install %s: %v; fix the zip or its manifest", a.folder.path(a.file), err)
 	}
-	return files, nil
+	return nil
 }
 
-func (a *Archive) check(version string) (fs.FS, error) {
+func (a *Archive) check(version string) error {
 	data, err := a.read()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if digest := fmt.Sprintf("%x", sha256.Sum256(data)); digest != a.digest {
-		return nil, fmt.Errorf("its SHA-256 is %s, not the manifest's %s", digest, a.digest)
+		return fmt.Errorf("its SHA-256 is %s, not the manifest's %s", digest, a.digest)
 	}
 	plugin, err := archive.ReadPlugin(data)
 	switch {
 	case err != nil:
-		return nil, err
+		return err
 	case plugin.Name != a.name:
-		return nil, fmt.Errorf("it holds the plugin %.80q, but the manifest needs %q", plugin.Name, a.name)
+		return fmt.Errorf("it holds the plugin %.80q, but the manifest needs %q", plugin.Name, a.name)
 	case !within(version, plugin.Versions):
-		return nil, fmt.Errorf("it is built for OpenSearch %.40s, not %s", plugin.Versions, version)
+		return fmt.Errorf("it is built for OpenSearch %.40s, not %s", plugin.Versions, version)
 	}
-	return plugin.Files, nil
+	return nil
 }
 
 func (a *Archive) read() ([]byte, error) {

@@ -185,9 +185,7 @@ func TestVerify(t *testing.T) {
 	assert.ErrorContains(t, archiveOf("x", digestOf("y")).Verify("3.5.0"), "cannot install plugins.d/a.zip (resource): its SHA-256 is "+digestOf("x"))
 
 	content := zipOf(t, good, member{name: "lib/a.jar", content: "code"})
-	files, err := archiveOf(content, digestOf(content)).Files("3.5.0")
-	require.NoError(t, err)
-	assert.NoError(t, fstest.TestFS(files, "lib/a.jar"))
+	assert.NoError(t, archiveOf(content, digestOf(content)).Verify("3.5.0"))
 }
 
 func TestAnOversizedZipIsRefusedUnread(t *testing.T) {

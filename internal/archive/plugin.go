@@ -21,8 +21,7 @@ const (
 
 // Plugin is the zip of an OpenSearch plugin.
 type Plugin struct {
-	Files fs.FS
-	Name  string
+	Name string
 	// Versions is the range of OpenSearch versions that load it, such as
 	// "3.5.0" or "~2.19.0".
 	Versions string
@@ -46,7 +45,7 @@ func ReadPlugin(data []byte) (Plugin, error) {
 		return Plugin{}, err
 	}
 	properties := readProperties(string(text))
-	plugin := Plugin{Files: reader, Name: properties["name"], Versions: versionsOf(properties)}
+	plugin := Plugin{Name: properties["name"], Versions: versionsOf(properties)}
 	if plugin.Name == "" || plugin.Versions == "" || properties["classname"] == "" {
 		return Plugin{}, errors.New("its " + descriptorFile + " needs name, classname and opensearch.version")
 	}

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -132,10 +131,7 @@ func TestAManifestSuppliesTheRealKNNZip(t *testing.T) {
 
 		assert.Equal(t, plugins.Enabled, shippedSource(t, "knn", bare, cfg, site).State)
 		archive := shippedSource(t, "site", bare, cfg, site).Diff.Install
-		files, err := archive.Files(version + "-SNAPSHOT")
-		require.NoError(t, err)
-		_, err = fs.Stat(files, "opensearch-knn-"+version+".0.jar")
-		assert.NoError(t, err)
+		assert.NoError(t, archive.Verify(version+"-SNAPSHOT"))
 		assert.ErrorContains(t, archive.Verify(other), "built for OpenSearch "+version)
 	}
 }
