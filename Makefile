@@ -12,7 +12,7 @@ host_arch = $(shell go env GOHOSTARCH)
 tools = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/juju-local/bin
 integration_packages = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build.* integration' .)))
 
-.PHONY: demo bench soak simulate test unit integration lint build pack workloads docs clean go
+.PHONY: demo bench soak simulate test unit scenarios integration lint build pack workloads docs clean go
 .NOTPARALLEL:
 
 demo: ARCHS = $(host_arch)
@@ -31,12 +31,15 @@ soak: build pack workloads
 	cd tests/e2e && SOAK=$(SOAK) go test -tags integration,soak -timeout 0 -run '^TestSoak$$'
 
 simulate: go
-	SIM_SEEDS=$(SEEDS) go test ./charm/opensearch -timeout 0 -count=1 -run '^TestSimulation$$'
+	SIM_SEEDS=$(SEEDS) go test ./charm/opensearch -timeout 0 -count=1 -v -run '^TestSimulation$$'
 
-test: unit integration
+test: unit scenarios integration
 
 unit: go
-	go test ./...
+	go test $$(go list ./... | grep -v /charm/opensearch$$)
+
+scenarios: go
+	go test -timeout 30m ./charm/opensearch
 
 integration: build pack workloads
 	go test -tags integration -p 1 -count=1 -timeout 60m $(integration_packages)
