@@ -251,7 +251,7 @@ func TestRealStore(t *testing.T) {
 
 	step("no index stays closed", func(t *testing.T) {
 		first.call("POST /archive/_close", "")
-		first.dieAt("_restore", func() { _, _ = first.restore(RestoreRequest{BackupID: id, Indices: "archive,books"}) })
+		first.dieAtRestore(func() { _, _ = first.restore(RestoreRequest{BackupID: id, Indices: "archive,books"}) })
 		require.Contains(t, first.closed(), "books")
 		first.settled()
 		assert.JSONEq(t, `[{"index": "archive"}]`, first.closed())

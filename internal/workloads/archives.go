@@ -21,9 +21,10 @@ const (
 
 // javaWrapper takes the place of jdk/bin/java. OpenSearch's scripts run eight short
 // JVMs before the node's, and offer no way to give most of them options. Later
-// options win, so the node's own still apply.
+// options win, so the node's own still apply. Outside a container it runs the same
+// JVM, with no archive.
 const javaWrapper = `#!/bin/sh
-exec ` + home + `/jdk/lib/java -XX:TieredStopAtLevel=1 -XX:SharedArchiveFile=` + toolsArchive + ` %s -cp '` + home + `/lib/*' "$@"
+exec "${0%%/*}/../lib/java" -XX:TieredStopAtLevel=1 -XX:SharedArchiveFile=` + toolsArchive + ` %s -cp '` + home + `/lib/*' "$@"
 `
 
 // dumpArchives turns the lists of loaded classes into archives. The JVM cannot read
