@@ -78,7 +78,7 @@ func toggleKNN(t *terminal) {
 	t.say("Turn k-NN off: the next vector is refused")
 	t.juju("config", "search", "plugin_opensearch_knn=false")
 	t.juju("wait")
-	t.expect(t.call(400, "PUT", "vectors/_doc/2?filter_path=error.caused_by.reason", `{"v":[2,2]}`), "KNN plugin is disabled")
+	t.expect(t.call(400, "PUT", "vectors/_doc/2", `{"v":[2,2]}`), "KNN plugin is disabled")
 
 	t.say("Turn it on again")
 	t.juju("config", "search", "plugin_opensearch_knn=true")
