@@ -29,7 +29,7 @@ type fake struct {
 	repositories map[string]definition
 	// indices says of each index whether it is open.
 	indices map[string]bool
-	debt    *string
+	notes   map[string]string
 	// running is the backup in progress. Unless hold is set, it ends at once,
 	// in the state of outcome.
 	running, outcome string
@@ -41,7 +41,7 @@ type fake struct {
 }
 
 func newFake(t *testing.T, uuid string, shared bucket) *fake {
-	f := &fake{bucket: shared, repositories: map[string]definition{}, indices: map[string]bool{"books": true}, outcome: stateSuccess}
+	f := &fake{bucket: shared, repositories: map[string]definition{}, indices: map[string]bool{"books": true}, notes: map[string]string{}, outcome: stateSuccess}
 	f.rig = newRig(t, "http://node.test", f, uuid)
 	f.bag = offered
 	return f
@@ -181,12 +181,16 @@ func (f *fake) snapshots(method string, parts []string, decode func(any)) (answe
 func (f *fake) others(method string, parts []string, decode func(any)) any {
 	switch parts[1] {
 	case "settings":
-		settings := map[string]map[string]*string{"persistent": {debtSetting: f.debt}}
+		var update map[string]map[string]*string
 		if method == http.MethodPut {
-			decode(&settings)
-			f.debt = settings["persistent"][debtSetting]
+			decode(&update)
 		}
-		return settings
+		for key, value := range update["persistent"] {
+			if delete(f.notes, key); value != nil {
+				f.notes[key] = *value
+			}
+		}
+		return object{"persistent": f.notes}
 	case "_open", "_close":
 		for index := range strings.SplitSeq(parts[0], ",") {
 			f.indices[index] = parts[1] == "_open"

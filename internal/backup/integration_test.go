@@ -210,7 +210,7 @@ func TestRealStore(t *testing.T) {
 		first.settled()
 		assert.Contains(t, objects(), "prod/a/index.latest")
 		first.settled()
-		assert.Len(t, first.calls, 2)
+		assert.Len(t, first.calls, 1)
 		first.offer(good, "secret-key", "wrong")
 		first.shows(juju.StateBlocked, "S3 refuses the keys")
 		first.offer(good)

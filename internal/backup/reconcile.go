@@ -26,7 +26,7 @@ const (
 type Service struct {
 	Driver  Driver
 	In      plugins.Input
-	Cluster plugins.Cluster
+	Cluster Cluster
 }
 
 // store returns nil while there is no relation or the plugin is off.
@@ -39,8 +39,8 @@ func (s Service) store() (*Store, error) {
 
 // Reconcile is the leader's pass. It reopens what a dead restore closed,
 // registers and verifies the store or removes its registration, and runs the
-// schedule and the retention. With nothing to do, it reads two small parts of
-// the cluster's state and leaves the store alone.
+// schedule and the retention. With nothing to do, it reads the registrations
+// and leaves the store alone. With no store either, it makes no call.
 func (s Service) Reconcile(ctx context.Context) error {
 	unsettled := s.settleDebt(ctx)
 	m, err := recall(s.Cluster)
@@ -78,13 +78,12 @@ func (s Service) reconcile(ctx context.Context, m *memory) error {
 	if err != nil {
 		return err
 	}
-	repo, err := openRepository(ctx, s.Cluster, store, hookPatience)
-	if err != nil {
-		return err
-	}
-	p := &pass{Service: s, repo: repo, memory: m, now: now, schedule: schedule, keep: keep}
+	p := &pass{Service: s, memory: m, now: now, schedule: schedule, keep: keep}
 	if store == nil {
 		return cmp.Or(p.withdraw(ctx), badSchedule, badRetention, p.unrelated())
+	}
+	if p.repo, err = openRepository(ctx, s.Cluster, store, hookPatience); err != nil {
+		return err
 	}
 	if badSchedule != nil {
 		// The last good schedule goes on.
@@ -117,15 +116,27 @@ type pass struct {
 
 // withdraw undoes the registration. The backups stay where they are.
 func (p *pass) withdraw(ctx context.Context) error {
-	err := p.repo.unregisterOthers(ctx)
-	if errors.Is(err, errBusy) {
-		return juju.Maintenance("removing the backup repository once the work in it ends")
+	noted, err := p.note(ctx, registeredNote)
+	if err != nil || noted == "" && *p.memory == (memory{}) {
+		return err
 	}
-	if err != nil || *p.memory == (memory{}) {
+	repo, err := openRepository(ctx, p.Cluster, nil, hookPatience)
+	if err != nil {
+		return err
+	}
+	if err := repo.unregisterOthers(ctx); errors.Is(err, errBusy) {
+		return juju.Maintenance("removing the backup repository once the work in it ends")
+	} else if err != nil {
+		return err
+	}
+	if err := dropPepper(p.In.Juju); err != nil {
 		return err
 	}
 	*p.memory = memory{}
-	return dropPepper(p.In.Juju)
+	if noted == "" {
+		return nil
+	}
+	return p.setNote(ctx, registeredNote, "")
 }
 
 func (p *pass) unrelated() error {
@@ -183,6 +194,13 @@ func (p *pass) check(ctx context.Context) error {
 	}
 	if _, ours := repo.registered[repo.view]; !ours && repo.registered[repo.main].Type != "" {
 		return juju.Blocked("a snapshot repository named %q exists already: unregister it, which deletes no snapshot", repo.main)
+	}
+	noted, err := p.note(ctx, registeredNote)
+	if err == nil && noted == "" {
+		err = p.setNote(ctx, registeredNote, "true")
+	}
+	if err != nil {
+		return err
 	}
 	if err := repo.register(ctx, repo.view, repo.viewDefinition()); err != nil {
 		return err

@@ -31,7 +31,7 @@ func TestAnIdlePassLeavesTheStoreAlone(t *testing.T) {
 	remembered, traffic, checked := f.remembered, f.reads+f.writes, f.now
 	f.now = f.now.Add(time.Minute)
 	f.settled()
-	assert.Len(t, f.calls, 2)
+	assert.Len(t, f.calls, 1)
 	assert.Equal(t, traffic, f.reads+f.writes)
 	assert.Equal(t, remembered, f.remembered)
 	assert.Equal(t, checked.Add(checkEvery), f.wake)
@@ -126,6 +126,9 @@ func TestRemovalWaitsForABackupAndDeletesNone(t *testing.T) {
 	assert.Equal(t, []string{id}, f.stored())
 	assert.Empty(t, f.remembered)
 	assert.Empty(t, f.pepper)
+	assert.Empty(t, f.notes)
+	f.settled()
+	assert.Empty(t, f.calls)
 }
 
 func TestSomebodyElsesRepositoryIsLeftAlone(t *testing.T) {
@@ -138,29 +141,57 @@ func TestSomebodyElsesRepositoryIsLeftAlone(t *testing.T) {
 	assert.Equal(t, theirs, f.repositories)
 }
 
+// dies runs a pass that is killed after some calls, unless it needs no more.
+func (f *fake) dies(survived int) (died bool) {
+	remembered, pepper := f.remembered, f.pepper
+	defer func() {
+		if f.before, died = nil, recover() != nil; died {
+			f.remembered, f.pepper = remembered, pepper
+		}
+	}()
+	f.before = func(string) error {
+		if len(f.calls) == survived {
+			panic("killed")
+		}
+		return nil
+	}
+	f.settled()
+	return false
+}
+
 func TestAHookMayDieAtAnyCall(t *testing.T) {
 	for survived := 0; ; survived++ {
 		f := newFake(t, "first", bucket{})
-		died := false
-		func() {
-			defer func() { died = recover() != nil }()
-			f.before = func(string) error {
-				if len(f.calls) == survived {
-					panic("killed")
-				}
-				return nil
-			}
-			f.settled()
-		}()
-		if !died {
+		if !f.dies(survived) {
 			require.Greater(t, survived, 5)
 			return
 		}
-		f.before, f.pepper = nil, ""
 		f.settled()
 		assert.Len(t, f.bucket["snaps/"], 1, "one claim")
 		f.create()
 	}
+}
+
+func TestRemovalNeedsNothingThatJujuKeeps(t *testing.T) {
+	for registering, died := 0, true; died; registering++ {
+		for removing := range 5 {
+			f := newFake(t, "first", bucket{})
+			died = f.dies(registering)
+			f.bag, f.remembered = nil, ""
+			f.dies(removing)
+			f.settled()
+			assert.Empty(t, f.repositories)
+			assert.Empty(t, f.notes)
+		}
+	}
+}
+
+func TestRemovalSurvivesTheLossOfTheNote(t *testing.T) {
+	f := related(t)
+	clear(f.notes)
+	f.bag = nil
+	f.settled()
+	assert.Empty(t, f.repositories)
 }
 
 func TestNewerFormatsAreRefused(t *testing.T) {
@@ -169,11 +200,12 @@ func TestNewerFormatsAreRefused(t *testing.T) {
 	f.shows(juju.StateBlocked, "written by a newer release")
 	assert.JSONEq(t, `{"version": 2}`, f.remembered)
 
-	f.remembered, f.debt = "", new(`{"version": 2, "indices": {}}`)
+	f.remembered, f.notes[debtNote] = "", `{"version": 2, "indices": {}}`
 	f.shows(juju.StateBlocked, "written by a newer release")
-	assert.NotNil(t, f.debt)
+	assert.Contains(t, f.notes, debtNote)
 
-	f.debt, f.remembered = nil, ""
+	delete(f.notes, debtNote)
+	f.remembered = ""
 	f.bucket["snaps/"]["juju-owner-v2-x"] = snapshot{Name: "juju-owner-v2-x"}
 	f.shows(juju.StateBlocked, "a newer charm has claimed")
 	assert.Equal(t, "true", f.repositories["s3-repository"].Settings["readonly"])

@@ -128,7 +128,7 @@ func (s Service) beginRestore(ctx context.Context, repo *repository, name string
 		}
 		return err
 	}
-	if err := s.setDebt(ctx, nil); err != nil {
+	if err := s.setNote(ctx, debtNote, ""); err != nil {
 		s.In.Juju.Logf(juju.Warning, "leaving it to the leader: %v", err)
 	}
 	return nil

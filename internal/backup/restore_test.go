@@ -71,7 +71,7 @@ func backedUp(t *testing.T) (*fake, RestoreRequest) {
 func (f *fake) untouched() {
 	f.t.Helper()
 	assert.Equal(f.t, map[string]bool{"books": true, "old": false}, f.indices)
-	assert.Nil(f.t, f.debt)
+	assert.NotContains(f.t, f.notes, debtNote)
 }
 
 func TestRestoreChecksBeforeItCloses(t *testing.T) {
@@ -142,5 +142,5 @@ func TestARestoreLeavesNoDebt(t *testing.T) {
 	restored, err := f.restore(request)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"books", "old"}, restored)
-	assert.Nil(t, f.debt)
+	assert.NotContains(t, f.notes, debtNote)
 }

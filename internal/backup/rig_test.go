@@ -20,7 +20,7 @@ import (
 )
 
 // rig is the charm as the plugin sees it: Juju's hook tools and a
-// plugins.Cluster. OpenSearch, real or fake, is behind its client.
+// Cluster. OpenSearch, real or fake, is behind its client.
 type rig struct {
 	t       *testing.T
 	client  *api.Client
@@ -123,6 +123,9 @@ func (r *rig) Do(ctx context.Context, method, path string, body, result any) err
 	r.calls = append(r.calls, call)
 	return r.client.Do(ctx, method, path, body, result)
 }
+
+// Settings is not among the calls, since the pass has read them anyway.
+func (r *rig) Settings(ctx context.Context) (api.Settings, error) { return r.client.Settings(ctx) }
 
 func (r *rig) UUID() string        { return r.uuid }
 func (r *rig) Behind() []juju.Unit { return r.behind }

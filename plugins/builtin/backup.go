@@ -57,12 +57,18 @@ func (b backups) Diff(_ context.Context, in plugins.Input) (plugins.Diff, error)
 	return plugins.Diff{Secrets: store.Secrets, TrustedCAs: store.TrustedCAs}, nil
 }
 
+// service needs the cluster that the charm hands to its plugins, which also
+// implements backup.Cluster.
+func (b backups) service(in plugins.Input, cluster plugins.Cluster) backup.Service {
+	return backup.Service{Driver: b.driver, In: in, Cluster: cluster.(backup.Cluster)}
+}
+
 func (b backups) Call(ctx context.Context, in plugins.Input, cluster plugins.Cluster) error {
-	return backup.Service{Driver: b.driver, In: in, Cluster: cluster}.Reconcile(ctx)
+	return b.service(in, cluster).Reconcile(ctx)
 }
 
 func (b backups) Mend(ctx context.Context, in plugins.Input, cluster plugins.Cluster) error {
-	return backup.Service{Driver: b.driver, In: in, Cluster: cluster}.Mend(ctx)
+	return b.service(in, cluster).Mend(ctx)
 }
 
 func (b backups) Gauges(remembered string) []plugins.Gauge { return backup.Gauges(remembered) }
@@ -88,7 +94,7 @@ func (b backups) Actions() map[string]func(context.Context, plugins.Input, plugi
 			if err := in.Juju.ActionParams(&params); err != nil {
 				return nil, err
 			}
-			results, err := run(ctx, backup.Service{Driver: b.driver, In: in, Cluster: cluster}, params)
+			results, err := run(ctx, b.service(in, cluster), params)
 			if err != nil {
 				return nil, err
 			}

@@ -1,0 +1,50 @@
+package backup
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"opensearch-charm/internal/api"
+	"opensearch-charm/internal/cluster"
+	"opensearch-charm/internal/setting"
+	"opensearch-charm/plugins"
+)
+
+// Notes are persistent settings. Each is written before the change that it
+// tells of and deleted once that is undone, so its absence proves that nothing
+// is owed, whichever hook died and whichever deployment had the volumes before.
+const (
+	// debtNote holds a debt.
+	debtNote = cluster.RecordPrefix + "backup.closed"
+	// registeredNote says that a repository of ours may be registered.
+	registeredNote = cluster.RecordPrefix + "backup.registered"
+)
+
+// Cluster is a plugins.Cluster that shares the settings which its pass has read.
+type Cluster interface {
+	plugins.Cluster
+	// Settings asks the cluster only if the pass has not since its last write.
+	Settings(ctx context.Context) (api.Settings, error)
+}
+
+// note returns "" for one that is absent.
+func (s Service) note(ctx context.Context, key string) (string, error) {
+	settings, err := s.Cluster.Settings(ctx)
+	if err != nil {
+		return "", fmt.Errorf("cannot read the cluster's settings: %w", err)
+	}
+	return settings.Persistent[key].String(), nil
+}
+
+// setNote deletes the note if text is "".
+func (s Service) setNote(ctx context.Context, key, text string) error {
+	change := api.Change{key: nil}
+	if text != "" {
+		change.Set(key, setting.Text(text))
+	}
+	if err := s.Cluster.Do(ctx, http.MethodPut, "/_cluster/settings", api.Update{Persistent: change}, nil); err != nil {
+		return fmt.Errorf("cannot update the setting %s: %w", key, err)
+	}
+	return nil
+}
