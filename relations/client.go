@@ -62,10 +62,7 @@ type Clients struct {
 	configure Callback
 }
 
-var (
-	_ Handler       = (*Clients)(nil)
-	_ SecretWatcher = (*Clients)(nil)
-)
+var _ Handler = (*Clients)(nil)
 
 // NewClients returns the handler of an endpoint with the opensearch_client interface.
 func NewClients(client *juju.Client, endpoint string, configure Callback) *Clients {
@@ -76,21 +73,7 @@ func NewClients(client *juju.Client, endpoint string, configure Callback) *Clien
 func (c *Clients) Endpoint() string { return c.endpoint }
 
 // Handle implements Handler.
-func (c *Clients) Handle(ctx context.Context, event juju.Event) error {
-	if event.Kind == juju.SecretChanged {
-		// A former leader would otherwise keep the old revision alive for good.
-		if _, err := c.client.Secret(event.Secret); ignoreGone(err) != nil {
-			return err
-		}
-	}
-	return c.configure(ctx)
-}
-
-// Watches implements SecretWatcher, for the secrets that have a SecretLabel.
-func (c *Clients) Watches(secret juju.SecretID) (bool, error) {
-	event := c.client.Event
-	return secret.Is(event.Secret) && strings.HasPrefix(event.SecretLabel, c.endpoint+"."), nil
-}
+func (c *Clients) Handle(ctx context.Context, _ juju.Event) error { return c.configure(ctx) }
 
 // Ready implements Handler. A provider waits for nobody.
 func (c *Clients) Ready() (bool, error) { return true, nil }

@@ -41,12 +41,13 @@ func (o *operator) serveClients(ctx context.Context) error {
 	clusterErr := o.provisionClients(ctx, clients)
 	service := relations.ClientService{Endpoints: o.clientEndpoints(), Version: o.shared.Version, CA: o.servedAuthorities()}
 	for _, client := range clients {
-		switch {
-		case client.Err != nil:
+		if client.Err != nil {
 			o.Report(clientsEndpoint, refusal(client, client.Err))
-			err = o.refreshAuthorities(client, service.CA)
-		case client.Asked:
+		}
+		if client.Asked {
 			err = o.answerClient(client, service)
+		} else {
+			err = o.refreshAuthorities(client, service.CA)
 		}
 		if err != nil {
 			return err
@@ -152,7 +153,7 @@ func (o *operator) grantClient(client relations.Client, request relations.Client
 	return grant, err
 }
 
-// refreshAuthorities keeps a client connected whose requests we can no longer read.
+// refreshAuthorities keeps a client connected whose requests are unreadable or blank.
 func (o *operator) refreshAuthorities(client relations.Client, ca string) error {
 	for user, record := range o.shared.Clients {
 		if record.Relation != client.Relation.ID || record.TLSSecret == "" || record.Authorities == stored.Digest(ca) {

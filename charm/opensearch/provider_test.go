@@ -188,14 +188,17 @@ func TestProviderComesChangesAndGoesWithNoRestartAndNoSurprise(t *testing.T) {
 	}
 }
 
-func TestProviderCAReachesAClientWhoseRequestIsUnreadable(t *testing.T) {
+func TestProviderCAReachesAClientWhoseRequestIsUnreadableOrBlank(t *testing.T) {
 	r := serving(t, 1)
-	client := r.relateClient("app", "index", "logs")
+	unreadable, blank := r.relateClient("unreadable", "index", "logs"), r.relateClient("blank", "index", "logs")
 	r.Settle()
-	client.publish("version", "v7")
+	unreadable.publish("version", "v7")
+	blank.publish("index", "")
 	ca := r.relateSigner(nil)
 	r.settle()
-	assert.Equal(t, pemOf(ca.ca), client.secret(client.answer()["secret-tls"])["tls-ca"])
+	for _, client := range []otherSide{unreadable, blank} {
+		assert.Equal(t, pemOf(ca.ca), client.secret(client.answer()["secret-tls"])["tls-ca"], client.app)
+	}
 }
 
 func TestProvidedCertificateOutlivesThePodAndTheBundleAScaleDown(t *testing.T) {
