@@ -78,7 +78,7 @@ restore:
       default: "*"
       description: |
         Comma list of the indices and data streams to restore. "*" matches any text, and a leading "-" leaves out.
-        An index that exists is replaced.
+        An index that exists is replaced. Audit and query logs come only if a term starts with their name.
     rename-pattern:
       type: string
       description: Regular expression for the names to change, such as "(.+)". A restore with a rename replaces nothing.
@@ -88,7 +88,7 @@ restore:
     aliases:
       type: boolean
       default: true
-      description: Whether indices get the aliases that they had in the backup. Renamed indices get none.
+      description: Whether indices get the aliases that they had in the backup. A restore with a rename brings none.
   required: [backup-id]
   additionalProperties: false
 

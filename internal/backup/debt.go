@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
+	"opensearch-charm/internal/api"
 	"opensearch-charm/internal/stored"
 	"opensearch-charm/juju"
 )
@@ -63,12 +65,28 @@ func (s Service) closeIndices(ctx context.Context, indices []string) error {
 	return nil
 }
 
-// reopen pays the debt.
+// reopen pays the debt. It first tries all the indices, since one that is only
+// half closed looks open and takes no writes. OpenSearch refuses that if one is
+// read-only, even if it is open, and then only those that are closed count.
 func (s Service) reopen(ctx context.Context, indices []string) error {
+	err := s.openIndices(ctx, indices)
+	if api.HasStatus(err, http.StatusForbidden) {
+		var have names
+		if have, err = s.names(ctx); err == nil {
+			err = s.openIndices(ctx, slices.DeleteFunc(slices.Clone(indices), func(name string) bool { return !lookUp(have.Indices, name).closed() }))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return s.setNote(ctx, debtNote, "")
+}
+
+func (s Service) openIndices(ctx context.Context, indices []string) error {
 	for _, names := range batches(indices) {
 		if err := s.Cluster.Do(ctx, http.MethodPost, "/"+names+"/_open?ignore_unavailable=true&wait_for_active_shards=0", nil, nil); err != nil {
 			return fmt.Errorf("cannot reopen the indices that a restore closed: %w", err)
 		}
 	}
-	return s.setNote(ctx, debtNote, "")
+	return nil
 }

@@ -256,9 +256,15 @@ func TestRealStore(t *testing.T) {
 		first.settled()
 		assert.JSONEq(t, `[{"index": "archive"}]`, first.closed())
 
+		first.call("PUT /books/_settings", `{"index.blocks.read_only": true}`)
+		_, err := first.restore(RestoreRequest{BackupID: id, Indices: "books"})
+		require.ErrorContains(t, err, "index read-only")
+		first.settled()
+		first.call("PUT /books/_settings", `{"index.blocks.read_only": null}`)
+
 		first.call("DELETE /archive", "")
 		first.call("PUT /archive", `{"settings": {"number_of_shards": 3}}`)
-		_, err := first.restore(RestoreRequest{BackupID: id, Indices: "archive,books"})
+		_, err = first.restore(RestoreRequest{BackupID: id, Indices: "archive,books"})
 		require.ErrorContains(t, err, `index "archive" has 3 shards and its backup has 1`)
 		assert.False(t, first.called("_close"))
 	})

@@ -33,6 +33,10 @@ func parseSchedule(text string, now time.Time) (cron.Schedule, error) {
 	if err == nil && schedule.Next(now.UTC()).IsZero() {
 		err = errors.New("that day never comes")
 	}
+	// The parser turns any shorter interval, even a negative one, into a second.
+	if every, ok := schedule.(cron.ConstantDelaySchedule); ok && every.Delay <= time.Second {
+		err = errors.New("the interval must be over a second")
+	}
 	if err != nil {
 		return nil, juju.Blocked(`backup_schedule %.60q is wrong (%.100v): give a cron expression in UTC, such as "0 3 * * *"`, text, err)
 	}

@@ -112,6 +112,8 @@ type pass struct {
 	now      time.Time
 	schedule cron.Schedule
 	keep     retention
+	// unexpired is why old backups could not be deleted, which must not stop new ones.
+	unexpired error
 }
 
 // withdraw undoes the registration. The backups stay where they are.
@@ -214,11 +216,11 @@ func (p *pass) check(ctx context.Context) error {
 		return err
 	}
 	done, err := p.expire(ctx, snapshots)
-	m.Checked, m.CheckedAt = "", time.Time{}
+	m.Checked, m.CheckedAt, p.unexpired = "", time.Time{}, err
 	if done {
 		m.Checked, m.CheckedAt = repo.digest(key, p.keep), p.now
 	}
-	return err
+	return nil
 }
 
 // status asks for the next pass, and says what the operator should know.
@@ -242,6 +244,8 @@ func (p *pass) status() error {
 		return juju.Active("%s", p.repo.notOwner())
 	case m.Failed != "":
 		return juju.Blocked("scheduled backup %s failed: run create-backup, or wait for the next (%s)", backupID(m.Failed), m.Failure)
+	case p.unexpired != nil:
+		return p.report(p.unexpired)
 	}
 	return nil
 }

@@ -53,9 +53,9 @@ func (s Service) prepareRestore(ctx context.Context, repo *repository, name stri
 	if err := s.settleDebt(ctx); err != nil {
 		return restorePlan{}, err
 	}
-	var have names
-	if err := s.Cluster.Do(ctx, http.MethodGet, "/_resolve/index/*?expand_wildcards=all", nil, &have); err != nil {
-		return restorePlan{}, fmt.Errorf("cannot list the indices: %w", err)
+	have, err := s.names(ctx)
+	if err != nil {
+		return restorePlan{}, err
 	}
 	plan, err := planRestore(request, backup, have)
 	if err != nil {
@@ -69,6 +69,14 @@ func (s Service) prepareRestore(ctx context.Context, repo *repository, name stri
 		return plan, fmt.Errorf("%w: try again when it has ended", errBusy)
 	}
 	return plan, s.checkShards(ctx, repo, name, plan.replaced)
+}
+
+func (s Service) names(ctx context.Context) (names, error) {
+	var have names
+	if err := s.Cluster.Do(ctx, http.MethodGet, "/_resolve/index/*?expand_wildcards=all", nil, &have); err != nil {
+		return names{}, fmt.Errorf("cannot list the indices: %w", err)
+	}
+	return have, nil
 }
 
 // checkShards refuses to replace an index that has another number of shards.

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"opensearch-charm/internal/api"
 	"opensearch-charm/juju"
 )
 
@@ -36,6 +37,26 @@ func TestPlanRestore(t *testing.T) {
 	plan, err = planRestore(RestoreRequest{Indices: "b*,logs", RenamePattern: "(.+)", RenameReplacement: "$1_copy"}, wholeBackup, liveNames)
 	require.NoError(t, err)
 	assert.Equal(t, restorePlan{sources: []string{"books", "logs"}, targets: []string{"books_copy", "logs_copy"}}, plan)
+}
+
+func TestOnlyTheirOwnNameSelectsThePluginsLogs(t *testing.T) {
+	const audit, queries = "security-auditlog-2030.01.01", "top_queries-2030.01.01-7"
+	backup := snapshot{Indices: []string{"books", "shelf", audit, queries}}
+	for indices, want := range map[string][]string{
+		// The action's default.
+		"*":                        {"books", "shelf"},
+		"*,-books":                 {"shelf"},
+		"s*":                       {"shelf"},
+		"security-auditlog*":       {audit},
+		"*," + queries:             {"books", "shelf", queries},
+		"top_queries-*,books,-*-7": {"books"},
+	} {
+		sources, err := selectSources(indices, backup)
+		require.NoError(t, err)
+		assert.Equal(t, want, sources, indices)
+	}
+	_, err := selectSources("*2030*", backup)
+	require.ErrorContains(t, err, "start a term with security-auditlog")
 }
 
 func TestPlanRestoreRefuses(t *testing.T) {
@@ -104,6 +125,29 @@ func TestARefusedRestoreReopensWhatItClosed(t *testing.T) {
 	require.ErrorContains(t, err, "cannot connect")
 	assert.True(t, f.called("POST /books/_close"))
 	f.untouched()
+}
+
+func TestAReadOnlyIndexLeavesNothingOwed(t *testing.T) {
+	readOnly := func(call string) error {
+		if strings.Contains(call, "frozen") {
+			return &api.Error{Status: 403, Type: "cluster_block_exception", Reason: "index [frozen] blocked by: [FORBIDDEN/5/index read-only (api)];"}
+		}
+		return nil
+	}
+	f := related(t)
+	f.indices["frozen"] = true
+	request := RestoreRequest{BackupID: f.create()}
+	f.before = readOnly
+	_, err := f.restore(request)
+	require.ErrorContains(t, err, "index read-only")
+	assert.NotContains(t, f.notes, debtNote)
+
+	// It becomes read-only after a restore has died and somebody has opened it.
+	f.dieAtRestore(func() { _, _ = f.restore(request) })
+	f.indices["frozen"], f.before = true, readOnly
+	f.settled()
+	assert.Equal(t, map[string]bool{"books": true, "frozen": true}, f.indices)
+	assert.NotContains(t, f.notes, debtNote)
 }
 
 func TestTheLeaderReopensAfterADeadRestore(t *testing.T) {

@@ -1,12 +1,14 @@
 package backup
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"opensearch-charm/internal/api"
 	"opensearch-charm/juju"
 )
 
@@ -31,6 +33,26 @@ func TestRetentionKeepsManualBackups(t *testing.T) {
 		f.now = f.now.Add(time.Hour)
 	}
 	assert.Equal(t, []string{"2026-03-01T16:00:00Z-scheduled", "2026-03-01T15:00:00Z-scheduled", manual}, f.stored())
+}
+
+func TestABackupThatCannotBeDeletedDoesNotStopTheSchedule(t *testing.T) {
+	f := hourly(t, "1")
+	f.before = func(call string) error {
+		if strings.HasPrefix(call, "DELETE") {
+			return &api.Error{Status: 500, Type: "repository_exception", Reason: "the object is locked"}
+		}
+		return nil
+	}
+	for range 4 {
+		f.pass()
+		f.pass()
+		f.now = f.now.Add(time.Hour)
+	}
+	assert.Len(t, f.stored(), 4)
+	f.shows(juju.StateBlocked, "cannot delete expired backups: the object is locked")
+	f.before = nil
+	f.settled()
+	assert.Equal(t, []string{"2026-03-01T17:00:00Z-scheduled"}, f.stored())
 }
 
 func TestASlotGivesOneBackupWhoeverLeads(t *testing.T) {
@@ -94,7 +116,7 @@ func TestAUnitThatIsAwayDoesNotStopTheSchedule(t *testing.T) {
 }
 
 func TestWrongOptionsBlockAndTheLastScheduleGoesOn(t *testing.T) {
-	for _, schedule := range []string{"daily", "* * * *", "61 * * * *", "0 0 30 2 *", "TZ=UTC"} {
+	for _, schedule := range []string{"daily", "* * * *", "61 * * * *", "0 0 30 2 *", "TZ=UTC", "@every -6h", "@every 0"} {
 		f := hourly(t, "")
 		f.options.Schedule = schedule
 		f.shows(juju.StateBlocked, "backup_schedule")

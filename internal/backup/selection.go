@@ -31,6 +31,8 @@ type named struct {
 	Attributes []string `json:"attributes"`
 }
 
+func (n *named) closed() bool { return n != nil && slices.Contains(n.Attributes, "closed") }
+
 func lookUp(list []named, name string) *named {
 	if i := slices.IndexFunc(list, func(n named) bool { return n.Name == name }); i >= 0 {
 		return &list[i]
@@ -77,7 +79,7 @@ func planRestore(request RestoreRequest, backup snapshot, have names) (restorePl
 			return plan, fmt.Errorf("index %q exists, and a restore with a rename replaces nothing: choose another name, or narrow indices", target)
 		case index != nil:
 			plan.replaced = append(plan.replaced, target)
-			if !slices.Contains(index.Attributes, "closed") {
+			if !index.closed() {
 				plan.toClose = append(plan.toClose, target)
 			}
 		}
@@ -95,8 +97,7 @@ func selectSources(expression string, backup snapshot) ([]string, error) {
 	all := len(terms) == 0 || strings.HasPrefix(terms[0], "-")
 	chosen := map[string]bool{}
 	for _, name := range candidates {
-		// Plugins keep these logs. Replacing one would lose what has happened since.
-		chosen[name] = all && !strings.HasPrefix(name, "security-auditlog-") && !strings.HasPrefix(name, "top_queries-")
+		chosen[name] = all && logPrefix(name) == ""
 	}
 	for _, term := range terms {
 		if strings.HasPrefix(term, ".") {
@@ -107,11 +108,17 @@ func selectSources(expression string, backup snapshot) ([]string, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot read %q in indices: %w", term, err)
 		}
-		if !exclude && !slices.ContainsFunc(candidates, pattern.MatchString) {
+		matches := func(name string) bool {
+			return pattern.MatchString(name) && (exclude || strings.HasPrefix(glob, logPrefix(name)))
+		}
+		if !exclude && !slices.ContainsFunc(candidates, matches) {
+			if i := slices.IndexFunc(candidates, pattern.MatchString); i >= 0 {
+				return nil, fmt.Errorf("%q matches only the logs of plugins: to restore those, start a term with %s", term, logPrefix(candidates[i]))
+			}
 			return nil, fmt.Errorf("it has no index or data stream that matches %q", term)
 		}
 		for _, name := range candidates {
-			if pattern.MatchString(name) {
+			if matches(name) {
 				chosen[name] = !exclude
 			}
 		}
@@ -121,6 +128,17 @@ func selectSources(expression string, backup snapshot) ([]string, error) {
 		return nil, errors.New("there is no index or data stream to restore")
 	}
 	return sources, nil
+}
+
+// logPrefix returns what a term must start with to select a log that a plugin
+// keeps, or "" for another index. Replacing a log loses what has happened since.
+func logPrefix(index string) string {
+	for _, prefix := range []string{"security-auditlog", "top_queries"} {
+		if strings.HasPrefix(index, prefix+"-") {
+			return prefix
+		}
+	}
+	return ""
 }
 
 var groupReference = regexp.MustCompile(`\$([0-9])`)
