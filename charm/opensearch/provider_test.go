@@ -8,6 +8,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/json"
 	"encoding/pem"
+	"os"
 	"testing"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 
 	"opensearch-charm/internal/model"
 	"opensearch-charm/internal/sim"
+	"opensearch-charm/internal/stored"
 )
 
 // signer plays a provider of certificates.
@@ -303,4 +305,12 @@ func TestProvidedCertificateThatCannotBeReloadedIsRolled(t *testing.T) {
 	r.requireActive()
 	r.assertIssuer("First CA")
 	r.assertStarts(2, 2, 2)
+}
+
+func TestVersion1OfTheSigningKeysIsStillRead(t *testing.T) {
+	sample, err := os.ReadFile("testdata/v1/signing-keys.json")
+	require.NoError(t, err)
+	keys, err := stored.Decode[signingKeys](sample)
+	require.NoError(t, err)
+	assert.JSONEq(t, string(sample), string(stored.Encode(keys)))
 }

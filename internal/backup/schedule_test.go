@@ -44,8 +44,8 @@ func TestABackupThatCannotBeDeletedDoesNotStopTheSchedule(t *testing.T) {
 		return nil
 	}
 	for range 4 {
-		f.pass()
-		f.pass()
+		_ = f.pass()
+		_ = f.pass()
 		f.now = f.now.Add(time.Hour)
 	}
 	assert.Len(t, f.stored(), 4)
