@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 )
@@ -13,7 +14,6 @@ type application struct {
 	address string
 	dying   bool
 	trusted bool
-	config  map[string]any
 	status  Status
 	version string
 	scale   int
@@ -34,7 +34,10 @@ type application struct {
 
 // template is what a pod is made from. A change makes a new one.
 type template struct {
-	charm     *Charm
+	charm *Charm
+	// config is shared by the templates of one charm. Juju keeps it for each
+	// charm, so a pod that a refresh has yet to reach sees no later change.
+	config    map[string]any
 	resources map[string]string
 	memory    int64
 	refreshes int
@@ -78,9 +81,9 @@ func (m *Model) Deploy(name string, charm *Charm, opts DeployOptions) error {
 	if err := m.checkRoom(max(opts.Units, 1) + 1); err != nil {
 		return err
 	}
-	t := &template{charm: charm, resources: copyOf(opts.Resources), memory: opts.Memory}
+	t := &template{charm: charm, config: config, resources: copyOf(opts.Resources), memory: opts.Memory}
 	app := &application{
-		name: name, id: m.hex(8), address: m.newAddress(), trusted: opts.Trust, config: config,
+		name: name, id: m.hex(8), address: m.newAddress(), trusted: opts.Trust,
 		scale: max(opts.Units, 1), template: t, previous: t, storageIDs: map[string]string{},
 	}
 	if err := m.attachStorage(app, 0, app.scale, opts.AttachStorage); err != nil {
@@ -155,7 +158,10 @@ func (m *Model) Refresh(appName string, charm *Charm, resources map[string]strin
 		if err := m.checkRefresh(app, charm); err != nil {
 			return fmt.Errorf("cannot refresh %q: %w", appName, err)
 		}
-		t.charm = charm
+		t.charm, t.config = charm, copyOf(t.config)
+		maps.DeleteFunc(t.config, func(name string, _ any) bool {
+			return charm.options[name].Type != app.charm().options[name].Type
+		})
 	}
 	if err := t.charm.checkAttached(resources); err != nil {
 		return err
@@ -163,9 +169,6 @@ func (m *Model) Refresh(appName string, charm *Charm, resources map[string]strin
 	t.resources = copyOf(t.resources)
 	maps.Copy(t.resources, resources)
 	maps.DeleteFunc(t.resources, func(name, _ string) bool { _, ok := t.charm.Resources[name]; return !ok })
-	maps.DeleteFunc(app.config, func(name string, _ any) bool {
-		return t.charm.options[name].Type != app.charm().options[name].Type
-	})
 	if charm != nil {
 		app.revision++
 	}
@@ -179,7 +182,7 @@ func (m *Model) checkRefresh(app *application, charm *Charm) error {
 	if charm.Name != app.charm().Name {
 		return fmt.Errorf("it runs charm %q, not %q", app.charm().Name, charm.Name)
 	}
-	if !maps.Equal(charm.Storage, app.charm().Storage) {
+	if !reflect.DeepEqual(copyOf(charm.Storage), copyOf(app.charm().Storage)) {
 		return fmt.Errorf("charm %q changes the storage declarations, which Kubernetes does not allow", charm.Name)
 	}
 	for _, r := range m.relationsOf(app) {

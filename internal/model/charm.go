@@ -59,6 +59,8 @@ func (r Resource) IsImage() bool { return r.Type == "oci-image" }
 type Storage struct {
 	Type     string `yaml:"type"`
 	Location string `yaml:"location"`
+	// Other holds the remaining keys, which matter only in that a refresh must keep them.
+	Other map[string]any `yaml:",inline"`
 }
 
 // Endpoint is one side of a possible relation.
@@ -77,7 +79,7 @@ func (e *Endpoint) UnmarshalYAML(node *yaml.Node) error {
 }
 
 var (
-	// Applications and storage share this form.
+	// Charms, applications and storage share this form.
 	validName      = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z0-9]*[a-z][a-z0-9]*)*$`)
 	validEndpoint  = regexp.MustCompile(`^[a-z][a-z0-9]*([_-][a-z0-9]+)*$`)
 	validLabelName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`)
@@ -116,6 +118,9 @@ func (c *Charm) parseMetadata(data []byte) error {
 	}
 	if c.Name == "" || c.Summary == "" || c.Description == "" {
 		return errors.New("name, summary and description are mandatory")
+	}
+	if !validName.MatchString(c.Name) {
+		return fmt.Errorf("%q is not a valid charm name: use lower-case words joined by hyphens", c.Name)
 	}
 	if !slices.Contains([]string{"", "root", "sudoer", "non-root"}, c.User) {
 		return fmt.Errorf("charm-user is %q: use root, sudoer or non-root", c.User)

@@ -13,6 +13,7 @@ import (
 func TestReadCharmRefusesWhatJujuRefuses(t *testing.T) {
 	for _, c := range []struct{ old, new, want string }{
 		{"summary: s", "", "mandatory"},
+		{"name: demo", "name: ../demo", "not a valid charm name"},
 		{"feed:", "juju-feed:", "not a valid endpoint name"},
 		{"feed:", "source:", "declared twice"},
 		{"peers: demo_peers", "peers: juju-info", "reserved interface"},
@@ -40,6 +41,8 @@ func TestRefreshRefusesAnIncompatibleCharm(t *testing.T) {
 	for _, c := range []struct{ old, new, want string }{
 		{"name: demo", "name: other", `runs charm "demo"`},
 		{"location: /data", "location: /else", "storage declarations"},
+		{"location: /data", "location: /data, minimum-size: 2G", "storage declarations"},
+		{"location: /data", "location: /data, description: Reworded.", "storage declarations"},
 		{"feed:", "food:", "would break relation"},
 	} {
 		charm, err := model.ReadCharm(charmFiles(strings.Replace(metadata, c.old, c.new, 1), config, actions))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"strconv"
 	"strings"
@@ -133,11 +134,9 @@ func (m *Model) SetConfig(appName string, values map[string]string, reset ...str
 		}
 	}
 	for _, name := range reset {
-		delete(app.config, name)
+		delete(app.template.config, name)
 	}
-	for name, value := range parsed {
-		app.config[name] = value
-	}
+	maps.Copy(app.template.config, parsed)
 	return nil
 }
 
@@ -149,7 +148,7 @@ func (m *Model) Config(appName string) (map[string]Setting, error) {
 		return nil, err
 	}
 	settings := map[string]Setting{}
-	for name, value := range app.settings() {
+	for name, value := range app.template.settings() {
 		o := app.charm().options[name]
 		source := "user"
 		switch value {
@@ -164,11 +163,11 @@ func (m *Model) Config(appName string) (map[string]Setting, error) {
 }
 
 // settings gives each option's value, which is nil if it has none.
-func (app *application) settings() map[string]any {
+func (t *template) settings() map[string]any {
 	settings := map[string]any{}
-	for name, o := range app.charm().options {
+	for name, o := range t.charm.options {
 		settings[name] = o.Default
-		if value, ok := app.config[name]; ok {
+		if value, ok := t.config[name]; ok {
 			settings[name] = value
 		}
 	}
@@ -177,7 +176,7 @@ func (app *application) settings() map[string]any {
 
 // configDigest covers all that config-changed announces.
 func (u *unit) configDigest() string {
-	return fmt.Sprintf("%#v %t %s", u.app.settings(), u.app.trusted, u.pod.address)
+	return fmt.Sprintf("%#v %t %s", u.pod.template.settings(), u.app.trusted, u.pod.address)
 }
 
 // listOf names a map's keys for an error message.

@@ -254,3 +254,24 @@ func TestEnvironmentDescribesTheEvent(t *testing.T) {
 	}
 	assert.NotContains(t, w.open("a/0").Env(), "JUJU_DISPATCH_PATH")
 }
+
+func TestAPodOfTheOldCharmKeepsItsConfig(t *testing.T) {
+	w := started(t, 2)
+	set := func(count string) { w.ok(w.SetConfig("a", map[string]string{"count": count})) }
+	w.ok(w.SetPartition("a", 1))
+	w.ok(w.Refresh("a", nil, map[string]string{"image": "new"}))
+	set("2")
+	assert.Equal(t, []string{"config-changed"}, w.settle()["a/0"], "a new image alone leaves the config shared")
+
+	next, err := model.ReadCharm(charmFiles(metadata, "options: {count: {type: int}, added: {default: x}}", actions))
+	w.ok(err)
+	w.ok(w.Refresh("a", next, nil))
+	set("3")
+	assert.Equal(t, hooks{"a/1": recreated}, w.settle())
+	assert.Equal(t, "count: 2\nratio: 1\ntext: hello", w.exec("a/0", "config-get"))
+	assert.Equal(t, "added: x\ncount: 3", w.exec("a/1", "config-get"))
+
+	w.ok(w.SetPartition("a", 0))
+	w.settle()
+	assert.Equal(t, "3", w.exec("a/0", "config-get count"))
+}

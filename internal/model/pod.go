@@ -152,9 +152,13 @@ func (m *Model) RestartAgent(unitName string) error {
 	})
 }
 
+// interrupt ends the agent's process, and with it the bags that it has cached.
 func (u *unit) interrupt() {
 	if u.running != nil {
 		u.running.fail("the agent stopped")
+	}
+	for _, s := range u.scopes {
+		clear(s.cache)
 	}
 }
 

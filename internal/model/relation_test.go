@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"opensearch-charm/internal/model"
 )
 
 func TestWhoHearsOfABagChange(t *testing.T) {
@@ -28,6 +30,19 @@ func TestAUnitsBagIsStaleUntilItsChangedHook(t *testing.T) {
 	w.exec("a/1", "relation-set -r 0 k=new")
 	assert.Empty(t, w.exec("a/0", get))
 	assert.Equal(t, "new", w.tool(w.begin("a/0", "peers-relation-changed"), "relation-get k"))
+}
+
+func TestANewAgentReadsBagsAfresh(t *testing.T) {
+	for name, restart := range map[string]func(*model.Model, string) error{
+		"same pod": (*model.Model).RestartAgent, "new pod": (*model.Model).PodGone,
+	} {
+		w := started(t, 2)
+		const get = "relation-get -r peers:0 k a/1"
+		w.exec("a/0", get)
+		w.exec("a/1", "relation-set -r 0 k=new")
+		w.ok(restart(w.Model, "a/0"))
+		assert.Equal(t, "new", w.exec("a/0", get), name)
+	}
 }
 
 func TestAnApplicationsBagIsReadOnceAHook(t *testing.T) {

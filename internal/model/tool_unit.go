@@ -17,7 +17,7 @@ func (c *call) configGet() (any, error) {
 		return nil, usagef("cannot use argument --all together with key %q", c.arg(0))
 	}
 	if c.config == nil {
-		c.config = c.u.app.settings()
+		c.config = c.u.pod.template.settings()
 	}
 	settings := copyOf(c.config)
 	maps.DeleteFunc(settings, func(_ string, value any) bool { return value == nil && !*all })
