@@ -12,11 +12,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"opensearch-charm/internal/model"
 )
 
 // The base, which picks the image of the charm's container.
@@ -30,8 +29,6 @@ var (
 	buildFlags    = []string{"-trimpath", "-buildvcs=false", "-ldflags=-s -w"}
 	// sources are copied from the charm's folder, if it has them.
 	sources = []string{"metadata.yaml", "config.yaml", "actions.yaml", "workload_version", "LICENSE", "plugins.d"}
-
-	charmName = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z0-9]*[a-z][a-z0-9]*)*$`)
 )
 
 // Options says what to pack.
@@ -46,8 +43,9 @@ type Options struct {
 	OutDir string
 }
 
-// Charm writes <OutDir>/<name>_<Arch>.charm and returns its path. The same sources
-// and Go version give the same bytes, and an archive that is up to date is not touched.
+// Charm writes <OutDir>/<name>_<Arch>.charm and returns its path. It refuses what
+// Juju would refuse to read. The same sources and Go version give the same bytes,
+// and an archive that is up to date is not touched.
 func Charm(ctx context.Context, opts Options) (string, error) {
 	path, err := pack(ctx, opts)
 	if err != nil {
@@ -60,15 +58,15 @@ func pack(ctx context.Context, opts Options) (string, error) {
 	if !slices.Contains(architectures, opts.Arch) {
 		return "", fmt.Errorf("unknown architecture %q: choose from %s", opts.Arch, strings.Join(architectures, ", "))
 	}
+	charm, err := model.ReadCharm(os.DirFS(opts.Dir))
+	if err != nil {
+		return "", err
+	}
 	members, err := readSources(os.DirFS(opts.Dir))
 	if err != nil {
 		return "", err
 	}
-	name, err := validate(members)
-	if err != nil {
-		return "", err
-	}
-	path := filepath.Join(opts.OutDir, name+"_"+opts.Arch+".charm")
+	path := filepath.Join(opts.OutDir, charm.Name+"_"+opts.Arch+".charm")
 	if members["dispatch"], err = compile(ctx, opts, path); err != nil {
 		return "", err
 	}
@@ -99,34 +97,6 @@ func readSources(dir fs.FS) (archive, error) {
 		}
 	}
 	return members, nil
-}
-
-// validate refuses what Juju would refuse to read, and returns the charm's name.
-func validate(members archive) (string, error) {
-	if _, ok := members["metadata.yaml"]; !ok {
-		return "", errors.New("it has no metadata.yaml")
-	}
-	parsed := map[string]map[string]yaml.Node{}
-	for _, file := range []string{"metadata.yaml", "config.yaml", "actions.yaml"} {
-		var keys map[string]yaml.Node
-		if err := yaml.Unmarshal(members[file], &keys); err != nil {
-			return "", fmt.Errorf("%s is not a YAML map: %w", file, err)
-		}
-		parsed[file] = keys
-	}
-	for _, key := range []string{"name", "summary", "description"} {
-		if parsed["metadata.yaml"][key].Value == "" {
-			return "", fmt.Errorf("metadata.yaml needs a %s", key)
-		}
-	}
-	if _, ok := members["config.yaml"]; ok && parsed["config.yaml"]["options"].Kind == 0 {
-		return "", errors.New(`config.yaml needs an "options" key`)
-	}
-	name := parsed["metadata.yaml"]["name"].Value
-	if !charmName.MatchString(name) {
-		return "", fmt.Errorf("name %q in metadata.yaml is not lower-case words joined by hyphens", name)
-	}
-	return name, nil
 }
 
 // compile builds dispatch. It starts from the one in the previous archive, if any,

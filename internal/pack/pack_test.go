@@ -122,13 +122,14 @@ func TestArchiveChangesOnlyWithItsSources(t *testing.T) {
 
 func TestBadCharmIsRefused(t *testing.T) {
 	for want, changes := range map[string]map[string]string{
-		"it has no metadata.yaml":            {"metadata.yaml": ""},
-		"metadata.yaml needs a summary":      {"metadata.yaml": "name: example"},
-		`name "../x" in metadata.yaml`:       {"metadata.yaml": "{name: ../x, summary: s, description: d}"},
-		"actions.yaml is not a YAML map":     {"actions.yaml": "[a"},
-		`config.yaml needs an "options" key`: {"config.yaml": "port: 1"},
-		"undefined: absent":                  {"cmd/dispatch/main.go": "package main\n\nfunc main() { absent() }\n"},
-		"is not a main package":              {"cmd/dispatch/main.go": "package dispatch\n"},
+		"metadata.yaml: no such file":               {"metadata.yaml": ""},
+		"summary and description are mandatory":     {"metadata.yaml": "name: example"},
+		`"../x" is not a valid charm name`:          {"metadata.yaml": "{name: ../x, summary: s, description: d}"},
+		"actions.yaml: yaml: line 1":                {"actions.yaml": "[a"},
+		`"a_b" is not a valid action name`:          {"actions.yaml": "a_b: {}"},
+		`config.yaml: the "options" key is missing`: {"config.yaml": "port: 1"},
+		"undefined: absent":                         {"cmd/dispatch/main.go": "package main\n\nfunc main() { absent() }\n"},
+		"is not a main package":                     {"cmd/dispatch/main.go": "package dispatch\n"},
 	} {
 		opts := newCharm(t, changes)
 		_, err := Charm(t.Context(), opts)
