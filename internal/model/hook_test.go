@@ -45,7 +45,7 @@ func TestAHookCommitsAllOrNothing(t *testing.T) {
 			assert.Empty(t, w.Bag(0, "a"))
 			assert.Empty(t, w.Secrets())
 			assert.Empty(t, w.Unit("a/0").Ports)
-			assert.Equal(t, "immediate", w.AppStatus("a").Message)
+			assert.Equal(t, "immediate", w.Snapshot().Applications[0].Status.Message)
 		})
 	}
 }

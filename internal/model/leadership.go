@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// leaseGuarantee is how long "true" from is-leader holds.
-const leaseGuarantee = 30 * time.Second
+// LeaseGuarantee is how long "true" from is-leader holds.
+const LeaseGuarantee = 30 * time.Second
 
 var errNotLeader = errors.New("this unit is not the leader")
 
@@ -78,7 +78,7 @@ func (u *unit) isLeader() bool { return u.app.leader == u }
 func (h *Hook) isLeader() bool {
 	if !h.follower && h.m.due(h.leaderUntil) {
 		h.follower = !h.u.isLeader()
-		h.leaderUntil = h.m.now().Add(leaseGuarantee)
+		h.leaderUntil = h.m.now().Add(LeaseGuarantee)
 	}
 	return !h.follower
 }

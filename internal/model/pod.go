@@ -54,7 +54,7 @@ func (m *Model) newPod(u *unit, ordinal int) {
 }
 
 func (m *Model) describePod(u *unit) Pod {
-	p, host := u.pod, podName(u.name)
+	p, host := u.pod, PodName(u.name)
 	described := Pod{
 		App: u.app.name, Unit: u.name, ID: p.id, Address: p.address, Hostname: host,
 		FQDN:  fmt.Sprintf("%s.%s-endpoints.%s.svc.cluster.local", host, u.app.name, m.opts.Name),

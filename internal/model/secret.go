@@ -82,8 +82,6 @@ type Secret struct {
 	Created, Updated time.Time
 	// Grants names the applications and units that were granted access.
 	Grants []string
-	// Tracked gives the revision of each unit that has read the secret.
-	Tracked map[string]int
 }
 
 func secretID(uri string) (string, error) {
@@ -249,14 +247,11 @@ func (s *secret) describe() Secret {
 	numbers := sortedKeys(s.revisions)
 	described := Secret{
 		URI: "secret:" + s.id, ID: s.id, Owner: s.owner, Label: s.label, Description: s.description, Rotation: s.rotation,
-		Revision: s.latest, Revisions: numbers, Content: copyOf(s.content()), Tracked: map[string]int{},
+		Revision: s.latest, Revisions: numbers, Content: copyOf(s.content()),
 		Created: s.revisions[numbers[0]].created, Updated: s.revisions[s.latest].created,
 	}
 	for _, g := range s.grants {
 		described.Grants = append(described.Grants, g.subject)
-	}
-	for name, r := range s.readers {
-		described.Tracked[name] = r.tracked
 	}
 	return described
 }

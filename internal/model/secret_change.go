@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -104,9 +105,7 @@ func (h *Hook) draftSecrets() (map[string]*secret, error) {
 		drafts[id] = h.draftSecret(id)
 	}
 	all := copyOf(h.m.secrets)
-	for id, draft := range drafts {
-		all[id] = draft
-	}
+	maps.Copy(all, drafts)
 	for _, draft := range inOrder(drafts) {
 		for _, other := range all {
 			if labelsClash(draft, other) {

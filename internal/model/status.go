@@ -25,8 +25,6 @@ type ApplicationInfo struct {
 	Name     string
 	Charm    string
 	Revision int
-	// ID is part of the names of this deployment's volume claims.
-	ID string
 	// Address is that of the application's Service.
 	Address string
 	Version string
@@ -80,7 +78,7 @@ func (m *Model) Snapshot() Snapshot {
 	s := Snapshot{Name: m.opts.Name, UUID: m.uuid, Time: m.now()}
 	for _, app := range inOrder(m.apps) {
 		info := ApplicationInfo{
-			Name: app.name, Charm: app.charm().Name, Revision: app.revision, ID: app.id, Address: app.address,
+			Name: app.name, Charm: app.charm().Name, Revision: app.revision, Address: app.address,
 			Version: app.version, Status: app.shownStatus(), Scale: app.scale, Trusted: app.trusted, Dying: app.dying,
 		}
 		for _, u := range app.units {
@@ -114,16 +112,6 @@ func (m *Model) Unit(unitName string) UnitInfo {
 	return m.describeUnit(u)
 }
 
-// AppStatus returns the status that the leader set, or else the most severe of
-// the units'. It is zero for an application that does not exist.
-func (m *Model) AppStatus(appName string) Status {
-	defer m.read()()
-	if app := m.apps[appName]; app != nil {
-		return app.shownStatus()
-	}
-	return Status{}
-}
-
 // History lists the statuses that units of this name have had, oldest first.
 func (m *Model) History(unitName string) []HistoryEntry {
 	defer m.read()()
@@ -155,6 +143,7 @@ func (u *unit) shownStatus() Status {
 	return u.workload
 }
 
+// shownStatus is the status that the leader set, or else the most severe of the units'.
 func (app *application) shownStatus() Status {
 	if app.status.State != "" {
 		return app.status

@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 )
 
@@ -68,9 +69,7 @@ func (m *Model) attachStorage(app *application, ordinal, units int, ids []string
 		}
 		claims[claim] = id
 	}
-	for claim, id := range claims {
-		app.storageIDs[claim] = id
-	}
+	maps.Copy(app.storageIDs, claims)
 	return nil
 }
 

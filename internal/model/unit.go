@@ -91,9 +91,7 @@ func (m *Model) buryUnits(app *application) {
 	for _, u := range app.units {
 		if u.life == dying && !u.installed && u.running == nil && u.failed == nil {
 			u.life = dead
-			for id := range u.scopes {
-				delete(u.scopes, id)
-			}
+			clear(u.scopes)
 			m.forgetSecretsOf(u.name)
 			m.cancelTasks(u)
 		}
@@ -173,7 +171,8 @@ func appOf(unitName string) string {
 	return app
 }
 
-func podName(unitName string) string { return strings.ReplaceAll(unitName, "/", "-") }
+// PodName is the name of a unit's pod, and so its host name: "db-0".
+func PodName(unitName string) string { return strings.ReplaceAll(unitName, "/", "-") }
 
 // Tag is how paths and logs name a unit or an application: "unit-db-0" or
 // "application-db".
@@ -181,7 +180,7 @@ func Tag(name string) string {
 	if !strings.Contains(name, "/") {
 		return "application-" + name
 	}
-	return "unit-" + podName(name)
+	return "unit-" + PodName(name)
 }
 
 // AgentDir is the agent's folder in a unit's charm container.

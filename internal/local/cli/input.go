@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -84,9 +85,7 @@ func (s *session) settings(app, file string, args []string) (map[string]string, 
 	if yaml.Unmarshal(data, &apps) != nil || apps[app] == nil {
 		return nil, fmt.Errorf("no settings found for %q in %s: put plain values under the key %q", app, file, app)
 	}
-	for key, value := range values {
-		apps[app][key] = value
-	}
+	maps.Copy(apps[app], values)
 	return apps[app], nil
 }
 

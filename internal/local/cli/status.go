@@ -138,8 +138,6 @@ func charmURL(app model.ApplicationInfo) string {
 	return fmt.Sprintf("local:%s-%d", app.Charm, app.Revision)
 }
 
-func podName(unit string) string { return strings.ReplaceAll(unit, "/", "-") }
-
 func viewState(s model.Status) stateView {
 	return stateView{Current: s.State, Message: s.Message, Since: formatTime(s.Since)}
 }
@@ -179,7 +177,7 @@ func viewApp(app model.ApplicationInfo, relations []model.RelationInfo) appView 
 		if u.Life != "alive" {
 			agent.Life = u.Life
 		}
-		view.Units[u.Name] = unitView{viewState(u.Workload), agent, u.Leader, u.Ports, u.Address, podName(u.Name)}
+		view.Units[u.Name] = unitView{viewState(u.Workload), agent, u.Leader, u.Ports, u.Address, model.PodName(u.Name)}
 	}
 	return view
 }

@@ -5,16 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"opensearch-charm/internal/local"
 	"opensearch-charm/internal/local/pod"
+	"opensearch-charm/internal/model"
 )
-
-// leaseGuarantee is how long a running hook may rely on being the leader.
-const leaseGuarantee = 30 * time.Second
 
 func (s *session) ssh() *cobra.Command {
 	var container string
@@ -87,10 +84,10 @@ func (s *session) containerLog() *cobra.Command {
 
 func (s *session) elect() *cobra.Command {
 	return s.command("elect UNIT", "Make a unit the leader, once the old leader's hook has ended", 1, 1, func(ctx context.Context, args []string) error {
-		if err := s.model.Handover(args[0], leaseGuarantee); err != nil {
+		if err := s.model.Handover(args[0], model.LeaseGuarantee); err != nil {
 			return err
 		}
-		ctx, cancel := context.WithTimeout(ctx, leaseGuarantee)
+		ctx, cancel := context.WithTimeout(ctx, model.LeaseGuarantee)
 		defer cancel()
 		err := s.poll(ctx, func() (bool, error) { return s.model.Unit(args[0]).Leader, nil })
 		if errors.Is(err, context.DeadlineExceeded) {

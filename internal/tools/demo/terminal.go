@@ -34,7 +34,7 @@ func (t *terminal) say(title string) {
 
 func (t *terminal) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "bin/juju-local", args...)
-	cmd.Env = append(os.Environ(), "JUJU_LOCAL_DIR="+t.model, "JUJU_MODEL=")
+	cmd.Env = append(os.Environ(), "JUJU_LOCAL_DIR="+t.model)
 	return cmd
 }
 

@@ -135,7 +135,7 @@ func (s *Server) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	weed, err := findWeed()
+	weed, err := pod.FindTool("weed", "JUJU_LOCAL_WEED")
 	if err != nil {
 		return err
 	}
@@ -164,18 +164,6 @@ func (s *Server) start(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func findWeed() (string, error) {
-	cache, err := pod.CacheDir()
-	if err != nil {
-		return "", err
-	}
-	path := filepath.Join(cache, "bin/weed")
-	if _, err := os.Stat(path); err != nil {
-		return "", fmt.Errorf(`cannot find SeaweedFS: %w; run "make workloads"`, err)
-	}
-	return path, nil
 }
 
 func (s *Server) writeFiles() error {
