@@ -56,7 +56,7 @@ func DialAgent(ctx context.Context, getenv func(string) string) *Agent {
 	// Try the protocol with a read, so that no write is ever sent both ways.
 	// Every hook asks this question, and the agent answers it from memory.
 	deadline, _ := ctx.Deadline()
-	out, err := agent.call(deadline, "is-leader", []string{"--format=json"}, nil)
+	out, err := agent.call(deadline, "is-leader", []string{jsonFormat}, nil)
 	if answer := string(bytes.TrimSpace(out.Stdout)); err != nil || answer != "true" && answer != "false" {
 		agent.Close()
 		return agent
@@ -75,7 +75,7 @@ func (a *Agent) Close() {
 
 // Run implements Runner.
 func (a *Agent) Run(tool string, args []string, stdin []byte) (Output, error) {
-	if known := a.leader; known != nil && tool == "is-leader" && slices.Equal(args, []string{"--format=json"}) {
+	if known := a.leader; known != nil && tool == "is-leader" && slices.Equal(args, []string{jsonFormat}) {
 		a.leader = nil
 		return *known, nil
 	}

@@ -105,6 +105,8 @@ func (c *Client) forget(words ...string) {
 	}
 }
 
+const jsonFormat = "--format=json"
+
 // read decodes a tool's answer anew for each caller, who may then change it.
 func read[T any](c *Client, tool string, args ...string) (T, error) {
 	var value T
@@ -113,7 +115,7 @@ func read[T any](c *Client, tool string, args ...string) (T, error) {
 }
 
 func (c *Client) decode(into any, tool string, args ...string) error {
-	out, err := c.once(tool, append(args, "--format=json")...)
+	out, err := c.once(tool, append(args, jsonFormat)...)
 	if err != nil {
 		return err
 	}

@@ -149,6 +149,7 @@ func build(env charm.Environment, outside world) (*charm.Charm, error) {
 // in line, then do the leader's work on the cluster.
 func (o *operator) steps() []charm.Step {
 	return []charm.Step{
+		{Name: "relations", Run: o.surveyRelations},
 		{Name: "unit", Run: halting(o.observeUnit)},
 		{Name: "upgrade", Run: o.observePod},
 		{Name: "relations", Run: o.CheckRelations},

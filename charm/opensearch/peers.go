@@ -11,6 +11,10 @@ import (
 	"opensearch-charm/juju"
 )
 
+func (o *operator) surveyRelations(context.Context) error {
+	return o.Juju.SurveyRelations(o.Metadata)
+}
+
 // observeUnit starts a pass with what Juju knows.
 func (o *operator) observeUnit(context.Context) error {
 	o.pass = pass{}

@@ -1,0 +1,40 @@
+package opensearch
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"opensearch-charm/internal/model"
+	"opensearch-charm/internal/sim"
+)
+
+// idleCalls returns the calls of the leader's update-status, by whom they go to.
+func (r rig) idleCalls() map[string][]string {
+	calls := map[string][]string{}
+	r.Inject = func(call sim.Call) sim.Fault {
+		calls[call.To] = append(calls[call.To], call.What)
+		return sim.None
+	}
+	r.Force(r.Leader(), model.Event{Kind: model.UpdateStatus})
+	r.Inject = nil
+	return calls
+}
+
+func TestIdleHookMakesTwelveCallsToJuju(t *testing.T) {
+	// The twelfth is status-set, which the rig leaves out. A commit is no call.
+	assert.ElementsMatch(t, []string{
+		"is-leader", "state-get", "config-get", "goal-state", "opened-ports",
+		"relation-ids", "relation-list", "relation-get", "relation-get", "secret-get", "secret-get",
+		"commit",
+	}, deployed(t, "3.5", 1).idleCalls()["juju"])
+}
+
+func TestIdleHookKeepsAClientThatCameAfterTheLastOne(t *testing.T) {
+	r := serving(t, 1)
+	before := len(r.idleCalls()["juju"])
+	client := r.relateClient("app", "index", "logs")
+	r.settle()
+	assert.Greater(t, len(r.idleCalls()["juju"]), before)
+	assert.True(t, client.works())
+}
