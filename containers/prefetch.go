@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"io/fs"
 	"mime"
 	"mime/multipart"
 	"net/http"
@@ -15,7 +16,8 @@ import (
 
 // batchPuller is a Pebble that can read several files in one call.
 type batchPuller interface {
-	// PullAll leaves out the files that it cannot read.
+	// PullAll gives nil for a file that does not exist, and leaves out any other
+	// that it cannot read.
 	PullAll(paths []string) (map[string][]byte, error)
 }
 
@@ -34,7 +36,11 @@ func (c *Container) Prefetch(files ...string) {
 	}
 	contents, _ := pebble.PullAll(unknown)
 	for file, content := range contents {
-		c.contents[file] = result[[]byte]{value: content}
+		known := result[[]byte]{value: content}
+		if content == nil {
+			known.err = wrap(fs.ErrNotExist, "read", file)
+		}
+		c.contents[file] = known
 	}
 }
 
@@ -79,8 +85,10 @@ func (p *socketPebble) PullAll(paths []string) (map[string][]byte, error) {
 func wholeFiles(contents map[string][]byte, outcome io.Reader) (map[string][]byte, error) {
 	var answer struct {
 		Result []struct {
-			Path  string    `json:"path"`
-			Error *struct{} `json:"error"`
+			Path  string `json:"path"`
+			Error *struct {
+				Kind string `json:"kind"`
+			} `json:"error"`
 		} `json:"result"`
 	}
 	if err := json.NewDecoder(outcome).Decode(&answer); err != nil {
@@ -90,6 +98,8 @@ func wholeFiles(contents map[string][]byte, outcome io.Reader) (map[string][]byt
 	for _, file := range answer.Result {
 		if content, sent := contents[file.Path]; sent && file.Error == nil {
 			whole[file.Path] = content
+		} else if file.Error != nil && file.Error.Kind == client.ErrorKindNotFound {
+			whole[file.Path] = nil
 		}
 	}
 	return whole, nil

@@ -32,6 +32,8 @@ func TestRealPrefetch(t *testing.T) {
 	for file, content := range files {
 		assert.Equal(t, content, string(world.Must(c.Read(file))))
 	}
+	require.NoError(t, os.Mkdir(dir, 0o700))
+	require.NoError(t, os.WriteFile(dir+"/missing", []byte("too late"), 0o600))
 	_, err := c.Read(dir + "/missing")
 	assert.ErrorIs(t, err, fs.ErrNotExist)
 	_, err = c.Read(unreadable)

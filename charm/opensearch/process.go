@@ -49,6 +49,7 @@ func (o *operator) observeNode(ctx context.Context) error {
 
 func (o *operator) observeProcess(ctx context.Context) error {
 	state, stateErr := o.container.Service(node.Service)
+	o.container.Prefetch(node.RunFile, node.FailureFile, node.LiveFile)
 	run, runErr := readRecord[node.Run](o.container, node.RunFile)
 	failure, failureErr := readRecord[node.Failure](o.container, node.FailureFile)
 	live, liveErr := readRecord[node.Live](o.container, node.LiveFile)
