@@ -33,25 +33,27 @@ func (o *operator) ensureAdmin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := o.ensureUser(ctx, client, adminUser, secret["password"], "all_access", "security_rest_api_access"); err != nil {
-		return err
+	user, err := o.view.admin.get(ctx, readAdmin(client))
+	if err != nil {
+		return fmt.Errorf("cannot read user %s: %w", adminUser, err)
+	}
+	wanted := api.User{
+		Roles:      []string{"all_access", "security_rest_api_access"},
+		Attributes: map[string]string{passwordAttribute: o.authority.digest(adminUser, secret["password"])},
+	}
+	if user == nil || user.Attributes[passwordAttribute] != wanted.Attributes[passwordAttribute] ||
+		!slices.Equal(slices.Sorted(slices.Values(user.Roles)), wanted.Roles) {
+		o.view.admin = nil
+		if err := o.putUser(ctx, client, adminUser, secret["password"], wanted); err != nil {
+			return err
+		}
 	}
 	o.shared.AdminReady = true
 	return nil
 }
 
-// ensureUser creates or updates a user, unless it is as wanted.
-func (o *operator) ensureUser(ctx context.Context, client *api.Client, name, password string, roles ...string) error {
-	digest := o.authority.digest(name, password)
-	user, err := client.User(ctx, name)
-	if err != nil {
-		return fmt.Errorf("cannot read user %s: %w", name, err)
-	}
-	if user != nil && user.Attributes[passwordAttribute] == digest &&
-		slices.Equal(slices.Sorted(slices.Values(user.Roles)), slices.Sorted(slices.Values(roles))) {
-		return nil
-	}
-	return o.putUser(ctx, client, name, password, api.User{Roles: roles, Attributes: map[string]string{passwordAttribute: digest}})
+func readAdmin(client *api.Client) func(context.Context) (*api.User, error) {
+	return func(ctx context.Context) (*api.User, error) { return client.User(ctx, adminUser) }
 }
 
 // putUser sends only the hash of the password.

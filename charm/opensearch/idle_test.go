@@ -38,3 +38,10 @@ func TestIdleHookKeepsAClientThatCameAfterTheLastOne(t *testing.T) {
 	assert.Greater(t, len(r.idleCalls()["juju"]), before)
 	assert.True(t, client.works())
 }
+
+func TestIdleHookAsksTheNodeEachThingOnce(t *testing.T) {
+	assert.Equal(t, []string{
+		"GET /_cluster/state/cluster_manager_node,nodes", "GET /_cluster/settings", "GET /_plugins/_security/health",
+		"GET /_plugins/_security/api/internalusers/admin", "GET /_cluster/health",
+	}, deployed(t, "3.5", 1).idleCalls()["api"])
+}

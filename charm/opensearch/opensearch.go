@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"io/fs"
 	"net/http"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -25,6 +26,9 @@ type world struct {
 	now       func() time.Time
 	sleep     func(context.Context, time.Duration) error
 	transport func(*tls.Config) http.RoundTripper
+	// concurrent lets a hook go on while the node answers. A simulation, which
+	// must repeat itself, makes one call at a time.
+	concurrent bool
 	// hashCost is that of bcrypt, which takes zero for its default.
 	hashCost int
 	// kubernetes may be nil in a test that is not about it.
@@ -107,7 +111,11 @@ func New(env charm.Environment) (*charm.Charm, error) {
 	return build(env, world{
 		now:        time.Now,
 		sleep:      sleep,
-		transport:  func(config *tls.Config) http.RoundTripper { return api.NewTransport(config) },
+		concurrent: true,
+		transport: func(config *tls.Config) http.RoundTripper {
+			config.ClientSessionCache = api.Sessions(filepath.Join(env.Juju.CharmDir, ".tls-sessions"))
+			return api.NewTransport(config)
+		},
 		kubernetes: sync.OnceValues(func() (kubernetes, error) { return kube.InCluster() }),
 	})
 }
@@ -163,6 +171,7 @@ func (o *operator) steps() []charm.Step {
 		{Name: "security", Run: halting(o.establishAuthority)},
 		{Name: "volume", Run: halting(o.observeVolume)},
 		{Name: "node", Run: halting(o.observeNode)},
+		{Name: "node", Run: o.askAhead},
 		{Name: "volume", Run: o.updateLedger},
 		{Name: "upgrade", Run: o.checkVersion},
 

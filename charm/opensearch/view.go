@@ -38,9 +38,10 @@ type view struct {
 	client   *api.Client
 	members  api.Members
 
-	secured  *bool
-	health   *api.Health
-	settings *api.Settings
+	secured  fact[bool]
+	admin    fact[*api.User]
+	health   fact[api.Health]
+	settings fact[api.Settings]
 	copies   []api.Copy
 }
 
@@ -137,27 +138,16 @@ func (o *operator) securedCluster(ctx context.Context) (*api.Client, error) {
 	if client == nil {
 		return nil, nil
 	}
-	if secured, err := remember(ctx, &o.view.secured, client.Secured); !secured {
+	if secured, err := o.view.secured.get(ctx, client.Secured); !secured {
 		return nil, err
 	}
 	return client, nil
 }
 
-func remember[T any](ctx context.Context, known **T, ask func(context.Context) (T, error)) (T, error) {
-	if *known == nil {
-		value, err := ask(ctx)
-		if err != nil {
-			return value, err
-		}
-		*known = &value
-	}
-	return **known, nil
-}
-
 // The facts below may be asked for only once cluster has returned a client.
 
 func (o *operator) health(ctx context.Context) (api.Health, error) {
-	return remember(ctx, &o.view.health, o.view.client.Health)
+	return o.view.health.get(ctx, o.view.client.Health)
 }
 
 func (o *operator) copies(ctx context.Context) ([]api.Copy, error) {
@@ -179,7 +169,7 @@ func (o *operator) roster() cluster.Roster {
 
 // Settings implements cluster.SettingsAPI.
 func (v *view) Settings(ctx context.Context) (api.Settings, error) {
-	return remember(ctx, &v.settings, v.client.Settings)
+	return v.settings.get(ctx, v.client.Settings)
 }
 
 // Defaults implements cluster.SettingsAPI.

@@ -20,7 +20,7 @@ func main() {
 	if filepath.Base(os.Args[0]) == filepath.Base(node.Helper) {
 		os.Exit(helper.Main(context.Background(), os.Args[1:]))
 	}
-	// A hook makes one call after another. More threads would only wake each other.
+	// A hook mostly waits for others. More threads would only wake each other.
 	runtime.GOMAXPROCS(1)
 	charm.Main(opensearch.New)
 }
