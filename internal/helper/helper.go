@@ -6,12 +6,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
 	"syscall"
 
+	"opensearch-charm/containers"
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/stored"
 )
@@ -28,16 +31,33 @@ const usage = `usage: helper run TOOL [ARG...]
 Runs one of OpenSearch's tools, such as opensearch-node or opensearch-shard, as
 the node's user and with its paths`
 
+// container is where the helper runs.
+type container struct {
+	// root goes before every path. It is empty but in tests.
+	root           string
+	httpPort       int
+	stdout, stderr io.Writer
+}
+
 // Main runs one command and returns the exit code.
 func Main(ctx context.Context, args []string) int {
+	return container{httpPort: node.HTTPPort, stdout: os.Stdout, stderr: os.Stderr}.main(ctx, args)
+}
+
+func (c container) main(ctx context.Context, args []string) int {
 	var err error
 	switch {
 	case len(args) == 1 && args[0] == Launch:
-		err = launch(ctx)
+		stopping, release := signal.NotifyContext(ctx, syscall.SIGTERM)
+		defer release()
+		err = c.launch(stopping)
 	case len(args) == 1 && args[0] == Watch:
-		err = watch(ctx)
+		var pebble containers.Pebble
+		if pebble, err = containers.Dial(os.Getenv("PEBBLE_SOCKET")); err == nil {
+			err = c.watch(ctx, pebble.Notify, Pause)
+		}
 	case len(args) >= 2 && args[0] == Run:
-		err = runTool(ctx, args[1], args[2:])
+		err = c.runTool(ctx, args[1], args[2:])
 	default:
 		err = errors.New(usage)
 	}
@@ -48,24 +68,24 @@ func Main(ctx context.Context, args []string) int {
 	case errors.As(err, &exit) && exit.Exited():
 		return exit.ExitCode()
 	}
-	fmt.Fprintln(os.Stderr, err)
+	fmt.Fprintln(c.stderr, err)
 	return 1
 }
 
-func runTool(ctx context.Context, tool string, args []string) error {
-	image, err := load[node.Image](node.ImageFile)
+func (c container) runTool(ctx context.Context, tool string, args []string) error {
+	image, err := load[node.Image](c.root + node.ImageFile)
 	if err != nil {
 		return err
 	}
-	cmd := command(ctx, image, tool, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd := c.command(ctx, image, tool, args...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, c.stdout, c.stderr
 	return cmd.Run()
 }
 
 // command prepares one of OpenSearch's programs to run as the node's user.
-func command(ctx context.Context, image node.Image, tool string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, node.Home+"/bin/"+tool, args...)
-	cmd.Dir = node.Home
+func (c container) command(ctx context.Context, image node.Image, tool string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, c.root+node.Home+"/bin/"+tool, args...)
+	cmd.Dir = c.root + node.Home
 	for _, variable := range os.Environ() {
 		if !strings.HasPrefix(variable, "HOME=") {
 			cmd.Env = append(cmd.Env, variable)

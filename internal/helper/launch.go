@@ -10,71 +10,86 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"os/signal"
 	"runtime"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
 	"opensearch-charm/internal/node"
 )
 
-// launch runs the node once and records how far it got. Pebble repeats it.
-//
-// Pebble signals the whole process group, so the node gets SIGTERM directly and
-// the launcher only has to outlive it.
-func launch(ctx context.Context) error {
-	stopping, release := signal.NotifyContext(ctx, syscall.SIGTERM)
-	defer release()
-	image, err := load[node.Image](node.ImageFile)
+// KilledTwice is the reason of a failure that two kills in a row make. One says
+// nothing about the files, but two may be the kernel's answer to the heap.
+const KilledTwice = "it was killed twice in a row while it started, perhaps for lack of memory"
+
+// launch runs the node once and records how far it got. Pebble repeats it. The
+// end of ctx is Pebble's order to stop.
+func (c container) launch(ctx context.Context) error {
+	image, err := load[node.Image](c.root + node.ImageFile)
 	if err != nil {
 		return err
 	}
-	staged, err := load[node.Boot](node.StagedFile)
+	staged, err := load[node.Boot](c.root + node.StagedFile)
 	if err != nil {
 		return err
 	}
-	previous, _ := load[node.Run](node.RunFile)
+	previous, _ := load[node.Run](c.root + node.RunFile)
 	run := node.Run{ID: rand.Text(), Boot: staged}
-	if err := store(node.RunFile, run); err != nil {
+	if err := store(c.root+node.RunFile, run); err != nil {
 		return err
 	}
 
-	output := &tail{}
-	out := io.MultiWriter(os.Stdout, output)
-	err = arrangePlugins(ctx, image, staged.Inputs, out)
-	if err == nil && stopping.Err() == nil {
-		err = supervise(ctx, image, out, func() error {
+	err = c.arrangePlugins(ctx, image, staged.Inputs)
+	if err == nil && ctx.Err() == nil {
+		err = c.supervise(ctx, image, func() error {
 			run.Up = true
-			if err := os.Remove(node.FailureFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			if err := os.Remove(c.root + node.FailureFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
-			return store(node.RunFile, run)
+			return store(c.root+node.RunFile, run)
 		})
 	}
-	if run.Up || stopping.Err() != nil {
+	// Pebble signals the whole process group, so the node may end before ctx does.
+	signal := endingSignal(err)
+	if run.Up || ctx.Err() != nil || signal == syscall.SIGTERM {
 		return err
 	}
 
-	var exit *exec.ExitError
-	if errors.As(err, &exit) && (!exit.Exited() || exit.ExitCode() > 128) {
-		// One kill says nothing about the files. Two in a row may be the
-		// kernel's answer to the heap.
+	failure := node.Failure{Run: run.ID, Boot: staged, Reason: "it ended by itself before it served"}
+	if err != nil {
+		failure.Reason = shorten(strings.ReplaceAll(err.Error(), "\n", "; "))
+	}
+	if signal != 0 {
 		run.Killed = true
-		if err := store(node.RunFile, run); err != nil || !previous.Killed {
-			return errors.Join(err, exit)
+		if unsaved := store(c.root+node.RunFile, run); unsaved != nil || !previous.Killed {
+			return errors.Join(unsaved, err)
 		}
 	}
-	failure := node.Failure{Run: run.ID, Boot: staged, Reason: explain(output.String(), err)}
-	return errors.Join(store(node.FailureFile, failure), err)
+	if signal == syscall.SIGKILL {
+		// What it printed is beside the point, and may name an innocent key.
+		failure.Reason = KilledTwice
+	}
+	return errors.Join(store(c.root+node.FailureFile, failure), err)
+}
+
+// endingSignal returns the signal that ended a program or its script's child, or zero.
+func endingSignal(err error) syscall.Signal {
+	var exit *exec.ExitError
+	switch {
+	case !errors.As(err, &exit):
+		return 0
+	case !exit.Exited():
+		return exit.Sys().(syscall.WaitStatus).Signal()
+	}
+	return syscall.Signal(max(0, exit.ExitCode()-128))
 }
 
 // supervise runs the node until it exits, and calls up once it serves HTTP.
-func supervise(ctx context.Context, image node.Image, out io.Writer, up func() error) error {
-	cmd := command(ctx, image, "opensearch")
-	cmd.Stdout, cmd.Stderr = out, out
-	// A child of the JVM could hold the output open after the JVM has gone.
-	cmd.WaitDelay = time.Second
+func (c container) supervise(ctx context.Context, image node.Image, up func() error) error {
+	// A node takes as long to stop as Pebble lets it.
+	cmd := c.command(context.WithoutCancel(ctx), image, "opensearch")
+	output := c.capture(cmd)
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
@@ -82,7 +97,7 @@ func supervise(ctx context.Context, image node.Image, out io.Writer, up func() e
 	// find this one still holding the data folder.
 	cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
 	exited := make(chan error, 1)
-	go func() { exited <- runOnOwnThread(cmd) }()
+	go func() { exited <- runOnOwnThread(ctx, cmd) }()
 
 	dialer := net.Dialer{Timeout: time.Second}
 	poll := time.NewTicker(200 * time.Millisecond)
@@ -90,16 +105,16 @@ func supervise(ctx context.Context, image node.Image, out io.Writer, up func() e
 	for {
 		select {
 		case err := <-exited:
-			return err
+			return output.explain(err)
 		case <-poll.C:
 		}
-		conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(image.Host, strconv.Itoa(node.HTTPPort)))
+		conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(image.Host, strconv.Itoa(c.httpPort)))
 		if err != nil {
 			continue
 		}
 		_ = conn.Close()
 		if err := up(); err != nil {
-			fmt.Fprintln(os.Stderr, "cannot record that the node is up:", err)
+			fmt.Fprintln(c.stderr, "cannot record that the node is up:", err)
 			poll.Reset(10 * time.Second)
 			continue
 		}
@@ -107,9 +122,24 @@ func supervise(ctx context.Context, image node.Image, out io.Writer, up func() e
 	}
 }
 
+// capture keeps the end of a command's output, and passes all of it on.
+func (c container) capture(cmd *exec.Cmd) *tail {
+	output := &tail{}
+	cmd.Stdout = io.MultiWriter(c.stdout, output)
+	cmd.Stderr = cmd.Stdout
+	// A child of the JVM could hold the output open after the JVM has gone.
+	cmd.WaitDelay = time.Second
+	return output
+}
+
 // runOnOwnThread keeps alive the thread whose end would trigger Pdeathsig.
-func runOnOwnThread(cmd *exec.Cmd) error {
+func runOnOwnThread(ctx context.Context, cmd *exec.Cmd) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	return cmd.Run()
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	// A node that was forked just after Pebble's signal has not had it.
+	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(syscall.SIGTERM) })()
+	return cmd.Wait()
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"os"
 	"strconv"
 
 	"opensearch-charm/internal/api"
@@ -16,15 +15,16 @@ import (
 // so each is logged, once.
 type exporter struct {
 	server    metrics.Server
+	container container
 	lastFault string
 }
 
-func newExporter(image node.Image) *exporter {
-	return &exporter{server: metrics.Server{Address: net.JoinHostPort(image.Host, strconv.Itoa(metrics.Port))}}
+func (c container) newExporter(image node.Image) *exporter {
+	return &exporter{container: c, server: metrics.Server{Address: net.JoinHostPort(image.Host, strconv.Itoa(metrics.Port))}}
 }
 
 func (e *exporter) follow(ctx context.Context, run string, client *api.Client) {
-	orders, err := load[node.Metrics](node.MetricsFile)
+	orders, err := load[node.Metrics](e.container.root + node.MetricsFile)
 	if err == nil {
 		err = e.server.Follow(ctx, metrics.State{Metrics: orders, Run: run, Client: client})
 	}
@@ -32,6 +32,6 @@ func (e *exporter) follow(ctx context.Context, run string, client *api.Client) {
 		e.lastFault = ""
 	} else if err.Error() != e.lastFault {
 		e.lastFault = err.Error()
-		fmt.Fprintln(os.Stderr, err)
+		fmt.Fprintln(e.container.stderr, err)
 	}
 }

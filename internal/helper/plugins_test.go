@@ -1,99 +1,131 @@
 package helper
 
 import (
-	"errors"
+	"context"
 	"os"
 	"path/filepath"
-	"strings"
-	"syscall"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"opensearch-charm/internal/node"
+	"opensearch-charm/internal/stored"
 )
 
-// tree is a plugins folder and an unloaded one, each on a file system of its own.
-type tree struct {
-	t    *testing.T
-	root string
-	// life counts the moments, before and after each rename, until the process dies.
-	life int
+// newPluginBox has a plugin tool that takes a zip for a script. In that, "add
+// FOLDER VERSION" installs, and like the real tool refuses a folder that is there.
+func newPluginBox(t *testing.T) *box {
+	b := newBox(t)
+	b.program("opensearch-plugin", `set -e
+test "$1 $2" = "install --batch"
+add() { mkdir "bin/$1" "plugins/$1"; printf %s "$2" >"plugins/$1/jar"; }
+printf . >>calls
+. "${4#file://}"`)
+	return b
 }
 
-var errKilled = errors.New("killed")
-
-func newTree(t *testing.T, files string) *tree {
-	root := t.TempDir()
-	require.NoError(t, os.Mkdir(root+"/plugins", 0o755))
-	for file := range strings.FieldsSeq(files) {
-		require.NoError(t, os.MkdirAll(filepath.Dir(root+"/"+file), 0o755))
-		require.NoError(t, os.WriteFile(root+"/"+file, nil, 0o644))
+// offer returns inputs that install plugins, given as names and scripts in turn.
+func (b *box) offer(pairs ...string) node.Inputs {
+	inputs := node.Inputs{Install: map[string]string{}}
+	for pair := range slices.Chunk(pairs, 2) {
+		inputs.Install[pair[0]] = stored.Digest(pair[1])
+		b.write(node.Archive(stored.Digest(pair[1])), pair[1])
 	}
-	return &tree{t: t, root: root}
+	return inputs
 }
 
-func (r *tree) rename(from, to string) error {
-	if filepath.Dir(from) != filepath.Dir(to) {
-		return &os.LinkError{Err: syscall.EXDEV}
+// arranged returns the version in each plugin's folder, after a start with the inputs.
+func (b *box) arranged(inputs node.Inputs) map[string]string {
+	require.NoError(b.t, b.arrangePlugins(b.t.Context(), b.image, inputs))
+	folders, err := os.ReadDir(b.root + pluginsDir)
+	require.NoError(b.t, err)
+	versions := map[string]string{}
+	for _, folder := range folders {
+		jar, _ := os.ReadFile(filepath.Join(b.root, pluginsDir, folder.Name(), "jar"))
+		versions[folder.Name()] = string(jar)
 	}
-	if r.life--; r.life == 0 {
-		return errKilled
-	}
-	err := os.Rename(from, to)
-	if r.life--; r.life == 0 {
-		return errKilled
-	}
-	return err
+	return versions
 }
 
-// start does what the launcher does to bring the plugin x into a folder.
-func (r *tree) start(folder string) error {
-	require.NoError(r.t, sweep(r.root+"/plugins"))
-	from := map[string]string{"plugins": "unloaded", "unloaded": "plugins"}[folder]
-	return move(r.root+"/"+from+"/x", r.root+"/"+folder+"/x", r.root+"/unloaded", r.rename)
+func (b *box) calls() int {
+	dots, _ := os.ReadFile(b.root + node.Home + "/calls")
+	return len(dots)
 }
 
-// recovers checks that the next starts leave the plugin whole, and only in folder.
-func (r *tree) recovers(folder string) {
-	r.life = -1
+func TestThePluginsFolderFollowsTheInputs(t *testing.T) {
+	b := newPluginBox(t)
+	b.write(pluginsDir+"/theirs/jar", "by hand")
 	for range 2 {
-		require.NoError(r.t, r.start(folder))
+		assert.Equal(t, map[string]string{"knn": "the image's", "theirs": "by hand", "custom": "1"}, b.arranged(b.offer("a", "add custom 1")))
 	}
-	inPlugins, _ := filepath.Glob(r.root + "/plugins/*/*")
-	inUnloaded, _ := filepath.Glob(r.root + "/unloaded/x/*")
-	assert.Equal(r.t, []string{r.root + "/" + folder + "/x/a", r.root + "/" + folder + "/x/b"}, append(inPlugins, inUnloaded...))
+	assert.Equal(t, 1, b.calls(), "what is installed stays so")
+
+	inputs := b.offer("a", "add custom 2")
+	inputs.Unload = []string{"opensearch-knn"}
+	assert.Equal(t, map[string]string{"theirs": "by hand", "custom": "2"}, b.arranged(inputs))
+	assert.Equal(t, map[string]string{"knn": "the image's", "theirs": "by hand"}, b.arranged(node.Inputs{}))
+	assert.NoDirExists(t, b.root+node.Home+"/bin/custom")
 }
 
-func TestAMoveCutShortAtEachRename(t *testing.T) {
-	for from, to := range map[string]string{"plugins": "unloaded", "unloaded": "plugins"} {
-		for _, then := range []string{to, from} {
-			for life, err := 1, errKilled; err != nil; life++ {
-				require.ErrorIs(t, err, errKilled)
-				r := newTree(t, from+"/x/a "+from+"/x/b")
-				r.life = life
-				err = r.start(to)
-				r.recovers(then)
+func TestAPluginIsInstalledAfterOneThatItExtends(t *testing.T) {
+	b := newPluginBox(t)
+	inputs := b.offer("a", "test -d plugins/b; add a 1", "b", "test -d plugins/c; add b 1", "c", "add c 1")
+	assert.Equal(t, map[string]string{"knn": "the image's", "a": "1", "b": "1", "c": "1"}, b.arranged(inputs))
+}
+
+func TestAPluginNamedLikeAProgramLeavesThatAlone(t *testing.T) {
+	b := newPluginBox(t)
+	b.arranged(b.offer("opensearch-plugin", "mkdir plugins/opensearch-plugin"))
+	b.arranged(node.Inputs{})
+	assert.FileExists(t, b.root+node.Home+"/bin/opensearch-plugin")
+}
+
+// The tool copies the container as it is at one moment, which is what a launcher
+// that is killed then leaves to the next.
+func TestAnInstallationCutShortIsUndoneOrRedone(t *testing.T) {
+	const killed = `cp -R ../../.. "$AFTER"`
+	for name, script := range map[string]string{
+		"before the tool": killed,
+		"within the tool": "mkdir bin/a plugins/.installing-1; " + killed,
+		"after the tool":  "add custom 2; " + killed,
+	} {
+		for then, want := range map[string]map[string]string{
+			"":             {"knn": "the image's"},
+			"add a 1":      {"knn": "the image's", "a": "1"},
+			"add custom 3": {"knn": "the image's", "custom": "3"},
+		} {
+			b, after := newPluginBox(t), t.TempDir()+"/after"
+			t.Setenv("AFTER", after)
+			b.arranged(b.offer("a", "add a 1"))
+			inputs := b.offer("a", script)
+			inputs.Unload = []string{"opensearch-knn"}
+			b.arranged(inputs)
+
+			b.root, inputs = after, node.Inputs{}
+			if then != "" {
+				inputs = b.offer("a", then)
 			}
+			assert.Equal(t, want, b.arranged(inputs), "%s, then %q", name, then)
 		}
 	}
 }
 
-func TestAMoveCutShortWhileCopyingOrRemoving(t *testing.T) {
-	for _, files := range []string{
-		"plugins/x/a plugins/x/b unloaded/.moving/a",
-		"unloaded/x/a unloaded/x/b plugins/x/b",
-		"unloaded/x/a unloaded/x/b plugins/.moving/a",
-		"plugins/x/a plugins/x/b plugins/.installing-123/a",
-	} {
-		newTree(t, files).recovers("plugins")
-		newTree(t, files).recovers("unloaded")
-	}
+func TestWhatAFailedToolLeftIsRemoved(t *testing.T) {
+	b := newPluginBox(t)
+	require.Error(t, b.arrangePlugins(t.Context(), b.image, b.offer("a", "add custom 1; exit 1")))
+	assert.Equal(t, map[string]string{"knn": "the image's"}, b.arranged(node.Inputs{}))
 }
 
-func TestAnUnloadedPluginIsSetAsideBeforeItIsRemoved(t *testing.T) {
-	r := newTree(t, "unloaded/x/a unloaded/x/b")
-	r.life = 4
-	require.ErrorIs(t, r.start("plugins"), errKilled)
-	assert.NoDirExists(t, r.root+"/unloaded/x", "part of it would pass for the whole")
-	assert.FileExists(t, r.root+"/unloaded/.moving/a")
+func TestAStopEndsTheInstallations(t *testing.T) {
+	b := newPluginBox(t)
+	ctx, stop := context.WithCancel(t.Context())
+	b.when("installing", stop)
+	b.write(node.StagedFile, string(stored.Encode(node.Boot{Inputs: b.offer("a", "echo installing; exec sleep 600", "b", "add b 1")})))
+	_, run, failure := b.start(ctx, "touch started")
+	assert.Equal(t, 1, b.calls())
+	assert.False(t, run.Killed)
+	assert.Zero(t, failure)
+	assert.NoFileExists(t, b.root+node.Home+"/started")
 }

@@ -31,6 +31,23 @@ func (t *tail) String() string {
 	return string(t.text)
 }
 
+// explainedError is a program's failure in its own words.
+type explainedError struct {
+	error
+	reason string
+}
+
+func (e explainedError) Error() string { return e.reason }
+func (e explainedError) Unwrap() error { return e.error }
+
+// explain gives the error of the program that wrote the output its reason.
+func (t *tail) explain(exit error) error {
+	if exit == nil {
+		return nil
+	}
+	return explainedError{exit, explain(t.String(), exit)}
+}
+
 const maxReason = 2000
 
 // explain picks from the output of a failed start the words that say why.
@@ -71,13 +88,14 @@ func explain(output string, exit error) string {
 		}
 	}
 	if len(reasons) == 0 {
-		if exit != nil {
-			reasons = append(reasons, exit.Error())
-		}
+		reasons = append(reasons, exit.Error())
 		if last != "" {
 			reasons = append(reasons, "last output: "+last)
 		}
 	}
-	reason := strings.Join(reasons, "; ")
+	return shorten(strings.Join(reasons, "; "))
+}
+
+func shorten(reason string) string {
 	return strings.ToValidUTF8(reason[:min(len(reason), maxReason)], "")
 }

@@ -71,7 +71,7 @@ func TestExplain(t *testing.T) {
 
 func TestTheReasonNamesUnknownSecrets(t *testing.T) {
 	output := uncaught("SettingsException[unknown secure setting [a.b]"+advice+"]", "\tSuppressed: "+iae+"unknown secure setting [c]"+advice)
-	assert.Equal(t, []string{"a.b", "c"}, node.UnknownSecrets(explain(output, nil)))
+	assert.Equal(t, []string{"a.b", "c"}, node.UnknownSecrets(explain(output, errKilled)))
 }
 
 func TestOutputAndReasonAreBounded(t *testing.T) {
@@ -81,7 +81,21 @@ func TestOutputAndReasonAreBounded(t *testing.T) {
 	}
 	_, _ = fmt.Fprintln(output, "ERROR: a"+strings.Repeat("ż", maxReason))
 	assert.LessOrEqual(t, len(output.String()), 2*tailSize)
-	reason := explain(output.String(), nil)
+	reason := explain(output.String(), errKilled)
 	assert.Len(t, reason, maxReason-1)
 	assert.True(t, utf8.ValidString(reason))
+}
+
+func FuzzExplain(f *testing.F) {
+	f.Add(uncaught("SettingsException[unknown setting [a.b]" + advice + "]"))
+	f.Add("ERROR: [1] bootstrap checks failed\n[1]: \xff\n")
+	f.Fuzz(func(t *testing.T, output string) {
+		reason := explain(output, errKilled)
+		assert.LessOrEqual(t, len(reason), maxReason)
+		assert.True(t, utf8.ValidString(reason))
+		assert.NotContains(t, reason, "\n")
+		for _, key := range node.UnknownSecrets(reason) {
+			assert.NotEmpty(t, key)
+		}
+	})
 }

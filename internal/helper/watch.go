@@ -5,95 +5,45 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net/http"
-	"os"
 	"time"
 
-	"opensearch-charm/containers"
 	"opensearch-charm/internal/api"
 	"opensearch-charm/internal/node"
 )
 
-const (
-	idlePoll = 2 * time.Second
-	// outdatedPause limits the notices while a node and its manager disagree.
-	outdatedPause = 5 * time.Second
-	eagerPoll     = 400 * time.Millisecond
-)
-
 // watch posts a notice, for which Juju runs a hook, whenever the node looks
 // different, and at the times that the charm asked for. It decides nothing.
-func watch(ctx context.Context) error {
-	pebble, err := containers.Dial(os.Getenv("PEBBLE_SOCKET"))
+func (c container) watch(ctx context.Context, notify func(key string) error, pause func(node.Watch) time.Duration) error {
+	image, err := load[node.Image](c.root + node.ImageFile)
 	if err != nil {
 		return err
 	}
-	image, err := load[node.Image](node.ImageFile)
-	if err != nil {
-		return err
-	}
-	alarm, probe := alarm{}, probe{url: api.URL(image.Host, node.HTTPPort)}
-	exporter := newExporter(image)
-	for {
-		orders, err := load[node.Watch](node.WatchFile)
-		if err != nil {
-			return err
-		}
+	alarm, probe := Alarm{}, probe{container: c, url: api.URL(image.Host, c.httpPort)}
+	exporter := c.newExporter(image)
+	for ctx.Err() == nil {
+		// Orders that cannot be read are none, and the pass that follows writes others.
+		orders, _ := load[node.Watch](c.root + node.WatchFile)
 		orders = orders.OrDefault()
 		seen := probe.look(ctx, orders)
 		exporter.follow(ctx, seen.run, probe.client(orders))
-		if next, due := alarm.check(orders, seen, time.Now()); due {
-			if err := pebble.Notify(node.WakeNotice); err != nil {
+		if next, due := alarm.Check(orders, seen, time.Now()); due {
+			// After a failure Pebble starts another watcher, which begins with a notice.
+			if err := notify(node.WakeNotice); err != nil {
 				return err
 			}
 			alarm = next
 		}
-		pause := idlePoll
-		if orders.Every > 0 {
-			pause = eagerPoll
-		}
 		select {
 		case <-ctx.Done():
-			return nil
-		case <-time.After(pause):
+		case <-time.After(pause(orders)):
 		}
 	}
-}
-
-// sight is what the watcher compares from one look to the next.
-type sight struct {
-	run     string
-	up      bool
-	failing bool
-
-	answers  bool
-	elected  bool
-	secured  bool
-	health   string
-	nodes    int
-	settling bool
-}
-
-// alarm remembers the last notice.
-type alarm struct {
-	seen sight
-	rang time.Time
-}
-
-func (a alarm) check(orders node.Watch, seen sight, now time.Time) (next alarm, due bool) {
-	before, after := a.seen, seen
-	if orders.Every == 0 {
-		// Shards move all the time. That is news only to a charm that waits.
-		before.settling, after.settling = false, false
-	}
-	due = a.rang.IsZero() || before != after ||
-		orders.Every > 0 && now.Sub(a.rang) >= orders.Every ||
-		orders.Outdated(seen.health, seen.nodes) && now.Sub(a.rang) >= outdatedPause ||
-		a.rang.Before(orders.At) && !now.Before(orders.At)
-	return alarm{seen, now}, due
+	return nil
 }
 
 // probe keeps its connection to the node for as long as the authorities stay.
 type probe struct {
+	container
 	url         string
 	authorities string
 	transport   *http.Transport
@@ -105,15 +55,15 @@ func (p *probe) client(orders node.Watch) *api.Client {
 			p.transport.CloseIdleConnections()
 		}
 		p.authorities = orders.Authorities
-		p.transport = api.NewTransport(api.TLSConfig(orders.Authorities, adminCertificate, time.Now))
+		p.transport = api.NewTransport(api.TLSConfig(orders.Authorities, p.adminCertificate, time.Now))
 	}
 	return api.New(p.url, p.transport)
 }
 
-func (p *probe) look(ctx context.Context, orders node.Watch) sight {
-	run, _ := load[node.Run](node.RunFile)
-	failure, _ := load[node.Failure](node.FailureFile)
-	seen := sight{run: run.ID, up: run.Up, failing: failure.Run != "" && failure.Run == run.ID}
+func (p *probe) look(ctx context.Context, orders node.Watch) Sight {
+	run, _ := load[node.Run](p.root + node.RunFile)
+	failure, _ := load[node.Failure](p.root + node.FailureFile)
+	seen := See(run, failure)
 	if !run.Up {
 		return seen
 	}
@@ -124,15 +74,13 @@ func (p *probe) look(ctx context.Context, orders node.Watch) sight {
 	if err != nil {
 		return seen
 	}
-	seen.answers, seen.elected, seen.health, seen.nodes = true, health.Elected, health.Status, health.Nodes
-	seen.settling = health.Moving() > 0 || health.Delayed > 0
-	seen.secured, _ = client.Secured(ctx)
-	return seen
+	secured, _ := client.Secured(ctx)
+	return seen.Answered(health, secured)
 }
 
 // adminCertificate reads the files at each handshake, since the charm renews them.
-func adminCertificate() (*tls.Certificate, error) {
-	pair, err := tls.LoadX509KeyPair(node.AdminCertFile, node.AdminKeyFile)
+func (c container) adminCertificate() (*tls.Certificate, error) {
+	pair, err := tls.LoadX509KeyPair(c.root+node.AdminCertFile, c.root+node.AdminKeyFile)
 	if err != nil {
 		return nil, fmt.Errorf("cannot load the admin certificate: %w", err)
 	}

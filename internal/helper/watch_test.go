@@ -1,41 +1,132 @@
 package helper
 
 import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"opensearch-charm/internal/node"
+	"opensearch-charm/internal/pki"
+	"opensearch-charm/internal/stored"
 )
 
-func TestAlarm(t *testing.T) {
-	rang := time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
-	now := rang.Add(time.Minute)
-	calm := sight{run: "1", up: true}
-	settling := sight{run: "1", up: true, settling: true}
-	for name, test := range map[string]struct {
-		orders node.Watch
-		seen   sight
-		due    bool
-	}{
-		"nothing new":                 {node.Watch{}, calm, false},
-		"a new run":                   {node.Watch{}, sight{run: "2", up: true}, true},
-		"a new colour":                {node.Watch{}, sight{run: "1", up: true, health: "red"}, true},
-		"the pass saw another colour": {node.Watch{Health: "yellow"}, calm, true},
-		"shards move, nobody waits":   {node.Watch{}, settling, false},
-		"shards move, the charm does": {node.Watch{Every: time.Hour}, settling, true},
-		"before the interval":         {node.Watch{Every: time.Hour}, calm, false},
-		"after the interval":          {node.Watch{Every: time.Minute}, calm, true},
-		"before the appointment":      {node.Watch{At: now.Add(time.Second)}, calm, false},
-		"at the appointment":          {node.Watch{At: now}, calm, true},
-		"an appointment already kept": {node.Watch{At: rang}, calm, false},
-	} {
-		next, due := alarm{calm, rang}.check(test.orders, test.seen, now)
-		assert.Equal(t, test.due, due, name)
-		_, due = next.check(test.orders, test.seen, now)
-		assert.False(t, due, "%s rings once", name)
+// change is what happens between two of the watcher's looks.
+type change struct {
+	what  string
+	do    func()
+	wakes bool
+}
+
+// follow runs the watcher, with a look after each change.
+func (b *box) follow(changes ...change) {
+	ctx, end := context.WithCancel(b.t.Context())
+	defer end()
+	var notices []string
+	changes = append([]change{{what: "the watcher starts", wakes: true}}, changes...)
+	require.NoError(b.t, b.watch(ctx, func(key string) error {
+		notices = append(notices, key)
+		return nil
+	}, func(node.Watch) time.Duration {
+		assert.Equal(b.t, map[bool][]string{true: {node.WakeNotice}}[changes[0].wakes], notices, changes[0].what)
+		if notices, changes = nil, changes[1:]; len(changes) == 0 {
+			end()
+		} else {
+			changes[0].do()
+		}
+		return 0
+	}))
+}
+
+func writes[T stored.Format](b *box, file string, value T) func() {
+	return func() { b.write(file, string(stored.Encode(value))) }
+}
+
+// serve starts a node that lets in the certificates of a new CA, and returns that.
+func (b *box) serve(handler http.HandlerFunc) *pki.CA {
+	ca, err := pki.NewCA("a CA", time.Now())
+	require.NoError(b.t, err)
+	pair, err := ca.Issue(pki.Request{CommonName: "node", IPs: []net.IP{net.ParseIP(b.image.Host)}, Server: true, Lifetime: time.Hour}, time.Now())
+	require.NoError(b.t, err)
+	served, err := pair.TLS()
+	require.NoError(b.t, err)
+	server := httptest.NewUnstartedServer(handler)
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{served}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: x509.NewCertPool()}
+	server.TLS.ClientCAs.AppendCertsFromPEM([]byte(ca.CertPEM()))
+	server.StartTLS()
+	b.t.Cleanup(server.Close)
+	b.httpPort = server.Listener.Addr().(*net.TCPAddr).Port
+	return ca
+}
+
+func TestTheWatcherWakesTheCharmOnceForEachChange(t *testing.T) {
+	b := newBox(t)
+	var health atomic.Value
+	var secured, overloaded atomic.Bool
+	answers := func(fields string) func() { return func() { health.Store(fields) } }
+	answers(`"status":"red"`)()
+	ca := b.serve(func(w http.ResponseWriter, r *http.Request) {
+		if overloaded.Load() || r.URL.Path == "/_plugins/_security/health" && !secured.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		_, _ = fmt.Fprintf(w, "{%s}", health.Load())
+	})
+	admin, err := ca.Issue(pki.Request{CommonName: "admin", Client: true, Lifetime: time.Hour}, time.Now())
+	require.NoError(t, err)
+	orders := func(every time.Duration) func() {
+		return writes(b, node.WatchFile, node.Watch{Authorities: ca.CertPEM(), Every: every})
 	}
-	_, due := alarm{}.check(node.Watch{}, sight{}, now)
-	assert.True(t, due, "a new watcher cannot know what the charm has missed")
+	writes(b, node.WatchFile, node.Watch{Authorities: "another's"})()
+	b.follow(
+		change{"nothing", func() {}, false},
+		change{"a start", writes(b, node.RunFile, node.Run{ID: "1"}), true},
+		change{"its failure", writes(b, node.FailureFile, node.Failure{Run: "1"}), true},
+		change{"another start", writes(b, node.RunFile, node.Run{ID: "2"}), true},
+		change{"the port opens", writes(b, node.RunFile, node.Run{ID: "2", Up: true}), true},
+		change{"the right authority, but no login", orders(0), false},
+		change{"a login", func() {
+			b.write(node.AdminCertFile, admin.CertPEM)
+			b.write(node.AdminKeyFile, admin.KeyPEM)
+		}, true},
+		change{"an election", answers(`"status":"red","discovered_cluster_manager":true`), true},
+		change{"the users load", func() { secured.Store(true) }, true},
+		change{"another colour", answers(`"status":"green","discovered_cluster_manager":true`), true},
+		change{"another node", answers(`"status":"green","discovered_cluster_manager":true,"number_of_nodes":2`), true},
+		change{"a shard moves", answers(`"status":"green","discovered_cluster_manager":true,"number_of_nodes":2,"relocating_shards":1`), false},
+		change{"the charm waits for that", orders(time.Hour), true},
+		change{"the node does not answer", func() { overloaded.Store(true) }, true},
+		change{"nothing more", func() {}, false},
+	)
+}
+
+// Only a pass can replace them, and only the watcher brings one.
+func TestTheWatcherOutlivesOrdersThatItCannotRead(t *testing.T) {
+	b := newBox(t)
+	b.write(node.WatchFile, "{")
+	b.follow(change{"a start", writes(b, node.RunFile, node.Run{ID: "1"}), true})
+}
+
+func TestAFaultOfTheMetricsIsLoggedOnce(t *testing.T) {
+	b := newBox(t)
+	b.write(node.MetricsFile, "{")
+	b.follow(change{"a start", writes(b, node.RunFile, node.Run{ID: "1"}), true})
+	assert.Regexp(t, `^cannot read .*metrics.json: .*\n$`, b.stderr.(*tail).String())
+}
+
+func TestAWatcherThatCannotPostItsNoticeEnds(t *testing.T) {
+	refused := errors.New("refused")
+	assert.ErrorIs(t, newBox(t).watch(t.Context(), func(string) error { return refused }, Pause), refused)
 }
