@@ -84,7 +84,9 @@ func Inspect(c *containers.Container, host string) (Image, error) {
 	// The rock's folder comes first: its home may hold an unused config too.
 	image.Config = path.Dir(look.first("/etc/opensearch/jvm.options", Home+"/config/jvm.options"))
 	image.JavaHome = look.javaHome()
-	image.TrustStore = look.first(image.Config+"/certificates/cacerts.p12", image.JavaHome+"/lib/security/cacerts")
+	if image.Config != "." {
+		image.TrustStore = look.first(image.Config+"/certificates/cacerts.p12", image.JavaHome+"/lib/security/cacerts")
+	}
 	look.plugins(Home+"/modules", image.Plugins)
 	look.plugins(Home+"/plugins", image.Plugins)
 	image.Memory = look.memory()

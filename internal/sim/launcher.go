@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"opensearch-charm/containers"
 	"opensearch-charm/internal/fake/search"
+	"opensearch-charm/internal/helper"
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/stored"
 )
@@ -24,6 +26,8 @@ type launcher struct {
 	failed  string
 	booting bool
 	config  *search.Config
+	// killedBefore says that the last run was killed while it booted.
+	killedBefore bool
 	// raced says that the files were not those of the record when the JVM read
 	// them, so that the charm must assume the worst.
 	raced bool
@@ -38,17 +42,21 @@ func load[T stored.Format](u *Unit, file string) T {
 	return value
 }
 
-func store[T stored.Format](u *Unit, file string, value T) {
-	// On a full disk the real one goes on without its record too.
-	_ = u.Pebble.Files.Write(file, stored.Encode(value), containers.Owner{}, 0o600)
+// store reports whether the disk had room.
+func store[T stored.Format](u *Unit, file string, value T) bool {
+	return u.Pebble.Files.Write(file, stored.Encode(value), containers.Owner{}, 0o600) == nil
 }
 
 func (u *Unit) launch() {
 	l := &u.launcher
+	run := node.Run{ID: fmt.Sprintf("%s#%d", u.pod.Hostname, u.Starts+1), Boot: load[node.Boot](u, node.StagedFile)}
+	if !store(u, node.RunFile, run) {
+		u.exit()
+		return
+	}
 	u.Starts++
-	l.run = node.Run{ID: fmt.Sprintf("%s#%d", u.pod.Hostname, u.Starts), Boot: load[node.Boot](u, node.StagedFile)}
+	l.run, l.killedBefore = run, l.run.Killed
 	l.booting, l.config, l.due = true, nil, u.rig.now.Add(readTime)
-	store(u, node.RunFile, l.run)
 }
 
 // machineFor arranges the plugins folder.
@@ -115,8 +123,11 @@ func (u *Unit) KillProcess() {
 		u.exit()
 	case l.booting:
 		l.run.Killed = true
-		store(u, node.RunFile, l.run)
-		u.exit()
+		if store(u, node.RunFile, l.run) && l.killedBefore {
+			u.failBoot(errors.New(helper.KilledTwice))
+		} else {
+			u.exit()
+		}
 	}
 }
 

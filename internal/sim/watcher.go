@@ -9,61 +9,57 @@ import (
 	"opensearch-charm/containers"
 	"opensearch-charm/internal/api"
 	"opensearch-charm/internal/fake/search"
+	"opensearch-charm/internal/helper"
 	"opensearch-charm/internal/node"
 )
 
-// watcher is the helper's watch command.
+// watcher is the helper's watch command, with the helper's own alarm.
 type watcher struct {
 	file   []byte
 	orders node.Watch
 	// connected is the node that it has an open connection to.
 	connected *search.Node
-	seen      sight
-	rang      time.Time
+	alarm     helper.Alarm
+	// due is when it looks again, or when Pebble starts it again.
+	due time.Time
 }
 
-type sight struct {
-	run                                              string
-	up, failing, answers, elected, secured, settling bool
-	health                                           string
-	nodes                                            int
+// KillWatcher ends the watcher, as a notice that fails does. Pebble starts another.
+func (u *Unit) KillWatcher() {
+	u.Pebble.Exit(node.WatcherService)
+	u.watcher.due = u.rig.now.Add(5 * time.Second)
 }
 
 func (u *Unit) tickWatcher() {
-	if u.Pebble.Down || u.Pebble.State(node.WatcherService) != containers.ServiceActive {
+	w, now := &u.watcher, u.rig.now
+	if u.Pebble.Down || now.Before(w.due) {
 		return
 	}
-	w, now := &u.watcher, u.rig.now
+	if u.Pebble.Retry(node.WatcherService); u.Pebble.State(node.WatcherService) != containers.ServiceActive {
+		return
+	}
 	if file, _ := u.Pebble.Files.Read(node.WatchFile); !bytes.Equal(file, w.file) {
-		orders := load[node.Watch](u, node.WatchFile).OrDefault()
+		orders := load[node.Watch](u, node.WatchFile)
 		if orders.Authorities != w.orders.Authorities {
 			w.connected = nil
 		}
 		w.file, w.orders = file, orders
 	}
-	seen := u.look()
-	before := w.seen
-	if w.orders.Every == 0 {
-		before.settling = seen.settling
-	}
-	timed := w.orders.Every > 0 && now.Sub(w.rang) >= w.orders.Every || w.rang.Before(w.orders.At) && !now.Before(w.orders.At)
-	if timed || w.rang.IsZero() || before != seen {
-		w.seen, w.rang = seen, now
+	orders := w.orders.OrDefault()
+	if next, due := w.alarm.Check(orders, u.look(), now); due {
+		w.alarm = next
 		u.notify(node.WakeNotice)
 	}
+	w.due = now.Add(helper.Pause(orders))
 }
 
-func (u *Unit) look() sight {
-	run := u.launcher.run
-	seen := sight{run: run.ID, up: run.Up, failing: run.ID != "" && u.launcher.failed == run.ID}
+// look spares the calls of the API, which would cost more than all hooks.
+func (u *Unit) look() helper.Sight {
+	seen := helper.See(u.launcher.run, node.Failure{Run: u.launcher.failed})
 	if u.Node == nil || u.Node.Frozen || u.watcher.connected != u.Node && !u.connectWatcher() {
 		return seen
 	}
-	health := u.Node.Cluster().Health()
-	seen.answers, seen.secured = true, u.Node.Secured()
-	seen.elected, seen.health, seen.nodes = health.Elected, health.Status, health.Nodes
-	seen.settling = health.Relocating+health.Initializing+health.Delayed > 0
-	return seen
+	return seen.Answered(api.Health(u.Node.Cluster().Health()), u.Node.Secured())
 }
 
 // connectWatcher makes a real call, which proves the watcher's certificates.

@@ -44,7 +44,14 @@ func (e *entry) info(name string) containers.FileInfo {
 	return containers.FileInfo{Name: name, Size: int64(len(e.content)), Mode: e.mode, Owner: e.owner}
 }
 
+func errRelative(file string) error {
+	return fmt.Errorf("path must be absolute, got %q", file)
+}
+
 func (f *Files) find(file string) (*entry, error) {
+	if !path.IsAbs(file) {
+		return nil, errRelative(file)
+	}
 	at := f.root
 	for name := range strings.SplitSeq(file, "/") {
 		if name == "" {
@@ -60,6 +67,9 @@ func (f *Files) find(file string) (*entry, error) {
 // folder returns a folder to write in, and creates it as Pebble does: each new
 // one on the way gets the owner.
 func (f *Files) folder(dir string, owner containers.Owner, mode fs.FileMode) (*entry, error) {
+	if !path.IsAbs(dir) {
+		return nil, errRelative(dir)
+	}
 	at, tree := f.root, f
 	for name := range strings.SplitSeq(dir, "/") {
 		if name == "" {
