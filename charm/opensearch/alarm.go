@@ -32,11 +32,21 @@ func (o *operator) wakeBy(at time.Time) {
 // wake asks for a pass after this hook. If the container is down, its
 // pebble-ready hook will be that pass.
 func (o *operator) wake() {
-	if o.container.Reachable() {
-		if err := o.container.Notify(node.WakeNotice); err != nil {
-			o.Juju.Logf(juju.Warning, "%v", err)
-		}
+	if !o.lives() || o.container.Notify(node.WakeNotice) == nil {
+		return
 	}
+	if err := o.container.Notify(node.WakeNotice); err != nil {
+		o.Juju.Logf(juju.Warning, "%v", err)
+	}
+}
+
+// lives asks a container that has not answered once more, because no pebble-ready
+// follows for one that has only missed a call.
+func (o *operator) lives() bool {
+	if !o.container.Reachable() {
+		o.container.Forget()
+	}
+	return o.container.Reachable()
 }
 
 // armForAction sets the alarm at once, since an action has no pass to end with,
@@ -71,14 +81,18 @@ func (o *operator) setAlarm(ctx context.Context) error {
 		stateKey = "alarm-failures-v1"
 		maxTries = 3
 	)
-	if o.draining || !o.joinedPeers || !o.container.Reachable() {
+	if o.draining || !o.joinedPeers {
+		return nil
+	}
+	answered := o.container.Reachable()
+	if !o.lives() {
 		return nil
 	}
 	var failure error
 	if o.image.Version != "" {
 		failure = o.instructWatcher(ctx)
 	}
-	if failure == nil && (o.image.Version != "" || o.Status().State == juju.StateBlocked) {
+	if failure == nil && (o.image.Version != "" || answered && o.Status().State == juju.StateBlocked) {
 		return o.Juju.SetState(stateKey, "")
 	}
 	state, err := o.Juju.State()
