@@ -80,6 +80,7 @@ func (s *fleetStory) play() {
 	}
 	s.Inject = nil
 	s.settle()
+	retryAfterKills(s.Rig, s.main)
 	s.judge()
 }
 

@@ -1,6 +1,7 @@
 package opensearch
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -18,6 +19,18 @@ import (
 	"opensearch-charm/internal/sim"
 )
 
+// TestMain keeps the collector from running every few hooks, which would take a
+// third of the time: a rig makes much garbage and keeps little. The ballast is
+// never touched, so it takes no memory. Benchmarks go without.
+func TestMain(m *testing.M) {
+	var ballast []byte
+	if flag.Parse(); flag.Lookup("test.bench").Value.String() == "" {
+		ballast = make([]byte, 128<<20)
+	}
+	m.Run()
+	runtime.KeepAlive(ballast)
+}
+
 func fromEnv(t *testing.T, name string, fallback uint64) uint64 {
 	t.Helper()
 	if os.Getenv(name) == "" {
@@ -30,8 +43,12 @@ func fromEnv(t *testing.T, name string, fallback uint64) uint64 {
 
 // TestSimulation plays random stories. SIM_SEEDS says how many, SIM_FIRST with
 // which seed they start, and SIM_TRACE asks for all that happened in one that fails.
+// With -failfast it ends at the first of those, and does not shrink it.
 func TestSimulation(t *testing.T) {
-	const maxFailures = 5
+	maxFailures, shrink := uint64(5), shrink
+	if flag.Lookup("test.failfast").Value.String() == "true" {
+		maxFailures, shrink = 1, func(p plot, faults []string, trace string) (plot, []string, string) { return p, faults, trace }
+	}
 	first := fromEnv(t, "SIM_FIRST", 1)
 	end := first + fromEnv(t, "SIM_SEEDS", 200)
 	var (
@@ -82,9 +99,16 @@ func randomPlot(seed uint64) plot {
 // randomFaults hits about one in so many of the calls that change something, and
 // fewer of the reads.
 func randomFaults(random *rand.Rand, rarity int) func(sim.Call) sim.Fault {
+	// missed holds the units whose last ping or notice has failed.
+	missed := map[*sim.Unit]bool{}
 	return func(call sim.Call) sim.Fault {
-		odds := rarity
-		if !call.Changes && call.To != "api" {
+		odds, knock := rarity, call.What == "ping Pebble" || strings.HasPrefix(call.What, "notify")
+		if knock && missed[call.Unit] {
+			// With no way to reach a container that lives, no charm could be woken.
+			delete(missed, call.Unit)
+			return sim.None
+		}
+		if !call.Changes && call.To != "api" && !knock {
 			odds *= 20
 		}
 		switch {
@@ -92,11 +116,12 @@ func randomFaults(random *rand.Rand, rarity int) func(sim.Call) sim.Fault {
 			return sim.Pause
 		case random.IntN(odds) > 0:
 			return sim.None
-		case call.What == "ping Pebble" || strings.HasPrefix(call.What, "notify"):
-			// With no way to reach a container that lives, no charm could be woken.
-			return sim.Kill
 		}
-		return oneOf(random, sim.Fail, sim.Fail, sim.Kill, sim.LoseAnswer)
+		fault := oneOf(random, sim.Fail, sim.Fail, sim.Kill, sim.LoseAnswer)
+		if knock && fault == sim.Fail {
+			missed[call.Unit] = true
+		}
+		return fault
 	}
 }
 

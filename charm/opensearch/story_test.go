@@ -12,8 +12,12 @@ import (
 	"time"
 
 	"opensearch-charm/internal/cluster"
+	"opensearch-charm/internal/fake/pebble"
 	"opensearch-charm/internal/fake/search"
+	"opensearch-charm/internal/helper"
+	"opensearch-charm/internal/keystore"
 	"opensearch-charm/internal/model"
+	"opensearch-charm/internal/setting"
 	"opensearch-charm/internal/sim"
 )
 
@@ -33,8 +37,18 @@ type story struct {
 	heap    string
 	secret  string
 	suspend string
-	indices []string
+	// lifetime is that of certificates, if it was set.
+	lifetime time.Duration
+	indices  []string
+	// byHand holds the files of the containers where somebody added to the keystore.
+	byHand map[*pebble.Files]bool
 }
+
+// What somebody other than the charm sets, which must stay.
+const (
+	theirKey   = "action.auto_create_index"
+	theirEntry = "s3.client.theirs.secret_key"
+)
 
 // operation is something that the operator does, or that happens to the units.
 // Time passes after it, but the next does not wait for the charm.
@@ -89,6 +103,12 @@ func randomOutage(random *rand.Rand) operation {
 		"kill the container of": (*sim.Unit).KillContainer,
 		"delete the pod of":     (*sim.Unit).DeletePod,
 		"lose the pod of":       (*sim.Unit).LosePod,
+		"kill the watcher of":   (*sim.Unit).KillWatcher,
+		"freeze or thaw": func(u *sim.Unit) {
+			if u.Node != nil {
+				u.Node.Frozen = !u.Node.Frozen
+			}
+		},
 		"hold down or release": func(u *sim.Unit) {
 			if u.Held = !u.Held; u.Held {
 				u.KillContainer()
@@ -143,8 +163,28 @@ func randomAdministration(random *rand.Rand) operation {
 			_, _ = s.Model.RunAction(sim.App+"/leader", "restart", nil)
 		}},
 		operation{name: "run set-password", do: func(s *story) { _, _ = s.Model.RunAction(sim.App+"/leader", "set-password", nil) }},
-		operation{name: "change certificate_lifetime", do: func(s *story) { s.Config("certificate_lifetime", fmt.Sprint(units, "d")) }},
+		operation{name: "change certificate_lifetime", do: func(s *story) {
+			s.lifetime = time.Duration(units) * 24 * time.Hour
+			s.Config("certificate_lifetime", fmt.Sprint(units, "d"))
+		}},
+		onUnit("add to the keystore of", ordinal, (*story).addByHand),
 	)
+}
+
+// addByHand does what opensearch-keystore would. It keeps out of a hook's way,
+// since of two who rewrite a file at once only one can win.
+func (s *story) addByHand(u *sim.Unit) {
+	if u.Node == nil || u.InHook() {
+		return
+	}
+	entries, err := s.Search.ReadKeystore(u.Machine)
+	s.Must(err)
+	entries[theirEntry], entries["s3.client.theirs.access_key"] = []byte("theirs"), []byte("theirs")
+	file, err := keystore.Encode(entries)
+	s.Must(cmp.Or(err, u.Pebble.Files.Write(u.Machine.ConfigDir+"/"+keystoreFile, file, u.Machine.User, 0o600)))
+	s.byHand[u.Pebble.Files] = true
+	// The charm notes the new file in its next pass, which nothing else may bring.
+	s.Force(u, model.Event{Kind: model.UpdateStatus})
 }
 
 // resumeLeavers keeps the operator from removing a suspended unit. Its hook cannot
@@ -182,18 +222,70 @@ func (s *story) fill() {
 		s.indices = []string{"single", "double"}
 		c.Create(search.Index{Name: "single", Shards: 3})
 		c.Create(search.Index{Name: "double", Shards: 2, Replicas: 1})
+		c.Persistent[theirKey] = setting.Text("false")
 	}
 }
 
-// heal ends the faults and corrects the operator's mistakes.
+// heal ends the faults, and then corrects the operator's mistake, which until then
+// must be named and keep no node down.
 func (s *story) heal() {
 	s.Note("heal")
-	s.Inject, s.mistake = nil, ""
+	s.Inject = nil
 	for i := range 5 {
-		s.Unit(i).Held = false
+		u := s.Unit(i)
+		if u.Held = false; u.Node != nil {
+			u.Node.Frozen = false
+		}
 	}
 	s.Config("suspend", "")
-	s.publish()
+	s.Settle()
+	if s.mistake != "" {
+		if s.whole() && !strings.HasPrefix(s.Leader().Status(), "blocked") {
+			s.verdict.Errorf("with the line %q, the leader is %q", s.mistake, s.Leader().Status())
+		}
+		s.mistake = ""
+		s.publish()
+		s.Settle()
+	}
+	retryAfterKills(s.Rig, sim.App)
+}
+
+// retryAfterKills runs the restart action if the charm has taken the story's kills
+// for the kernel's, and so gone back to the last inputs that booted.
+func retryAfterKills(r *sim.Rig, app string) {
+	if strings.Contains(strings.Join(r.Statuses(), "\n"), helper.KilledTwice) {
+		r.AnyRestart = true
+		r.Action(r.LeaderOf(app), "restart", nil)
+		r.Settle()
+	}
+}
+
+// whole checks that all units are in one cluster.
+func (s *story) whole() bool {
+	c := s.Cluster()
+	whole := c != nil && len(c.Members) == s.units && len(s.Units()) == s.units
+	if !whole {
+		s.verdict.Errorf("%d units are not one cluster of %d: %q", len(s.Units()), s.units, s.Statuses())
+	}
+	return whole
+}
+
+// renew lets most of the certificates' life pass, with no event to prompt the charm.
+func (s *story) renew() {
+	s.Note("renew")
+	s.AnyRestart = false
+	s.Jump(s.lifetime * 5 / 6)
+	s.Settle()
+	if !s.whole() {
+		return
+	}
+	for _, node := range s.Cluster().Members {
+		for _, layer := range []string{"transport", "http"} {
+			if left := node.Certificate(layer).NotAfter.Sub(s.Now()); left < s.lifetime/2 {
+				s.verdict.Errorf("the %s certificate of %s has %v left", layer, node.Name, left)
+			}
+		}
+	}
 }
 
 // judge compares what is in force with what the operator wants.
@@ -209,10 +301,14 @@ func (s *story) judge() {
 			s.verdict.Errorf("a unit ends as %q", status)
 		}
 	}
-	c := s.Cluster()
-	if c == nil || len(c.Members) != s.units || len(s.Units()) != s.units {
-		s.verdict.Errorf("%d units are not one cluster of %d", len(s.Units()), s.units)
+	if !s.whole() {
 		return
+	}
+	c := s.Cluster()
+	for _, u := range s.Units() {
+		entries, err := s.Search.ReadKeystore(u.Machine)
+		s.Must(err)
+		expect("the presence of another's entry on "+u.Name, entries[theirEntry] != nil, s.byHand[u.Pebble.Files])
 	}
 	for _, name := range s.indices {
 		expect("the presence of index "+name, c.Indices[name] != nil, true)
@@ -228,6 +324,9 @@ func (s *story) judge() {
 		dynamicKey: cmp.Or(s.settings[dynamicKey], "65535"), staticKey: cmp.Or(s.settings[staticKey], "10000"),
 		undefaultedKey: s.settings[undefaultedKey], "cluster.max_shards_per_node": "1000", "http.max_content_length": "100mb",
 		cluster.AllocationKey: "all", cluster.ExclusionKey: "",
+	}
+	if s.indices != nil {
+		wanted[theirKey] = "false"
 	}
 	if s.knn {
 		wanted["knn.algo_param.index_thread_qty"] = cmp.Or(s.threads, "1")
@@ -276,7 +375,7 @@ func (p plot) String() string {
 
 // play returns what went wrong, and the rig's trace if anything did.
 func (p plot) play() (faults []string, trace string) {
-	s := &story{verdict: &verdict{}, image: p.image, units: p.units, settings: map[string]string{}, knn: true}
+	s := &story{verdict: &verdict{}, image: p.image, units: p.units, settings: map[string]string{}, knn: true, byHand: map[*pebble.Files]bool{}}
 	s.Rig = sim.New(s.verdict, buildIn, charmFiles(), p.seed)
 	defer func() {
 		s.Close()
@@ -308,8 +407,10 @@ func (p plot) play() (faults []string, trace string) {
 		})
 	}
 	s.heal()
-	s.Settle()
 	s.judge()
 	s.Repeat()
+	if s.lifetime > 0 {
+		s.renew()
+	}
 	return nil, ""
 }

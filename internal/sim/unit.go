@@ -191,6 +191,9 @@ func (u *Unit) RepeatHook() {
 	}
 }
 
+// InHook reports whether a hook of the unit has begun and not ended.
+func (u *Unit) InHook() bool { return u.running != nil }
+
 // Status returns the unit's workload status, such as "blocked: (config) ...".
 func (u *Unit) Status() string {
 	status := u.rig.Model.Unit(u.Name).Workload

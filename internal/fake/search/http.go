@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -117,13 +118,33 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	return recorder.Result(), nil
 }
 
-func (t *transport) handshake(node *Node) error {
-	served := node.layers["http"]
-	options := x509.VerifyOptions{DNSName: node.Host, Roots: t.config.RootCAs, CurrentTime: t.config.Time(), Intermediates: x509.NewCertPool()}
-	for _, issuer := range served.chain[1:] {
+// verification is the last chain that a client built for a node. It spares the
+// signatures while the certificate and the client's roots stay the same.
+type verification struct {
+	roots *x509.CertPool
+	chain []*x509.Certificate
+}
+
+func (v *verification) check(served []*x509.Certificate, host string, config *tls.Config) error {
+	now := config.Time()
+	outOfDate := func(c *x509.Certificate) bool { return now.Before(c.NotBefore) || now.After(c.NotAfter) }
+	if v.chain != nil && v.chain[0] == served[0] && v.roots.Equal(config.RootCAs) && !slices.ContainsFunc(v.chain, outOfDate) {
+		return nil
+	}
+	options := x509.VerifyOptions{DNSName: host, Roots: config.RootCAs, CurrentTime: now, Intermediates: x509.NewCertPool()}
+	for _, issuer := range served[1:] {
 		options.Intermediates.AddCert(issuer)
 	}
-	if _, err := served.chain[0].Verify(options); err != nil {
+	chains, err := served[0].Verify(options)
+	if err == nil {
+		v.roots, v.chain = config.RootCAs, chains[0]
+	}
+	return err
+}
+
+func (t *transport) handshake(node *Node) error {
+	served := node.layers["http"]
+	if err := node.verified.check(served.chain, node.Host, t.config); err != nil {
 		return &tls.CertificateVerificationError{UnverifiedCertificates: served.chain, Err: err}
 	}
 	login, err := t.config.GetClientCertificate(&tls.CertificateRequestInfo{})

@@ -19,10 +19,11 @@ type Node struct {
 	// RefusesCertificates makes each reload of a certificate fail.
 	RefusesCertificates bool
 
-	network *Network
-	disk    *disk
-	seeds   []string
-	secured bool
+	network  *Network
+	disk     *disk
+	seeds    []string
+	secured  bool
+	verified verification
 }
 
 // disk is a node's data folder.
