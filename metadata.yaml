@@ -7,7 +7,8 @@ description: |
   needs a restart is rolled one node at a time.
 
 assumes:
-  - juju >= 3.6
+  # Earlier releases hold a secret to 8 KiB (until 3.6.9), and fail a hook that removes one again.
+  - juju >= 3.6.11
   - k8s-api
 
 containers:
@@ -30,6 +31,7 @@ resources:
       Optional. A zip archive of plugin manifests and the plugin zips
       that they name. An empty file stands for none.
 
+# Juju refuses a refresh that changes anything here, even a description.
 storage:
   opensearch-data:
     type: filesystem
