@@ -6,6 +6,7 @@
 # needs nothing on the runner's loopback, which pods cannot reach. These are not:
 #
 #   backups, fleet, node-3.5, upgrade   use the S3 server on loopback
+#   observability                       runs Prometheus and a Loki endpoint on loopback
 #   rock                                needs an image in Canonical's layout without k-NN
 name: Juju
 
