@@ -30,7 +30,7 @@ func (c *cluster) admit(ctx context.Context, p model.Pod) (map[string]string, er
 			dirs := map[string]string{}
 			for storage, volume := range names {
 				dirs[storage] = c.volumeDir(volume)
-				err = errors.Join(err, makeVolumeDir(dirs[storage]))
+				err = errors.Join(err, makeVolumeDir(dirs[storage], hasFSGroup(p.Charm)))
 			}
 			return dirs, err
 		}

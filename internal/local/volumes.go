@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"opensearch-charm/internal/kube"
 	"opensearch-charm/internal/model"
@@ -156,16 +157,31 @@ func claimObject(name, app, storage, volume string) fields {
 	}
 }
 
-// makeVolumeDir leaves an existing folder with the mode that its workload gave it.
-func makeVolumeDir(dir string) error {
+// makeVolumeDir makes what a newly formatted disk is: not empty, and writable by
+// root alone unless the pod has an fsGroup. An existing folder stays as it is.
+func makeVolumeDir(dir string, fsGroup bool) error {
 	if _, err := os.Stat(dir); err == nil {
 		return nil
 	}
-	return makeSharedDir(dir)
+	err := os.MkdirAll(dir, 0o755)
+	if fsGroup {
+		err = makeSharedDir(dir)
+	}
+	return errors.Join(err, os.Mkdir(filepath.Join(dir, "lost+found"), 0o700))
+}
+
+// hasFSGroup reports whether Juju has Kubernetes open a charm's volumes to its users.
+func hasFSGroup(charm *model.Charm) bool {
+	for _, container := range charm.Containers {
+		if container.UID != 0 || container.GID != 0 {
+			return true
+		}
+	}
+	return charm.User != ""
 }
 
 // makeSharedDir makes a folder that any user of a container can write to, as
-// an emptyDir or a hostPath volume is.
+// an emptyDir is.
 func makeSharedDir(dir string) error {
 	return errors.Join(os.MkdirAll(dir, 0o755), os.Chmod(dir, 0o777))
 }
