@@ -46,6 +46,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -75,7 +76,8 @@ type Params struct {
 }
 
 // Run runs each script as a subtest, one at a time. It destroys each model
-// afterwards, and first prints its status and log if the script failed.
+// afterwards, even if the test is killed, and first prints its status and log if
+// the script failed.
 func Run(t *testing.T, p Params) {
 	t.Helper()
 	root, err := Root()
@@ -164,6 +166,11 @@ func (h *harness) setup(env *testscript.Env) error {
 
 	ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout)
 	defer cancel()
+	dismiss, err := h.guard(model)
+	if err != nil {
+		return err
+	}
+	env.Defer(dismiss)
 	if _, err := h.output(ctx, env.WorkDir, "juju", "add-model", "--no-switch", model); err != nil {
 		return err
 	}
@@ -173,6 +180,30 @@ func (h *harness) setup(env *testscript.Env) error {
 	}
 	defer func() { h.env = env.Vars }()
 	return h.Setup(env)
+}
+
+func destroyArgs(model string) []string {
+	return []string{"destroy-model", model, "--no-prompt", "--destroy-storage", "--force"}
+}
+
+// guard starts a process that destroys the model if this one ends without
+// dismissing it. An interrupt or the timeout of "go test" runs no clean-up, and
+// a model outlives whoever made it.
+func (h *harness) guard(model string) (dismiss func(), err error) {
+	cmd := exec.Command("sh", append([]string{"-c", `read -r dismissed || exec "$@"`, "sh", h.juju}, destroyArgs(model)...)...)
+	// Its own session keeps it from a terminal's interrupt.
+	cmd.Env, cmd.SysProcAttr = h.env, &syscall.SysProcAttr{Setsid: true}
+	lifeline, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot guard the model: %w", err)
+	}
+	return func() {
+		fmt.Fprintln(lifeline)
+		_ = cmd.Wait() // However it ended, it is no longer needed.
+	}, nil
 }
 
 func (h *harness) destroy(t serial, dir, model string) {
@@ -187,7 +218,7 @@ func (h *harness) destroy(t serial, dir, model string) {
 			t.Logf("juju %s\n%s", strings.Join(args, " "), output)
 		}
 	}
-	if _, err := h.output(ctx, dir, "juju", "destroy-model", model, "--no-prompt", "--destroy-storage", "--force"); err != nil {
+	if _, err := h.output(ctx, dir, "juju", destroyArgs(model)...); err != nil {
 		t.Error(err)
 	}
 }
