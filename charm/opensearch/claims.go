@@ -180,9 +180,7 @@ func (o *operator) sweepClaims(ctx context.Context, client kubernetes, policy cl
 		o.Juju.Logf(juju.Info, "deleted claim %s, whose node was drained", claim.Name)
 	}
 	if len(sweep.forget) > 0 {
-		// Not through the view, which would drop the health that the watcher is to be given.
-		o.view.settings = nil
-		if err := o.view.client.UpdateSettings(ctx, cluster.Forget(sweep.forget)); err != nil {
+		if err := o.view.UpdateSettings(ctx, cluster.Forget(sweep.forget)); err != nil {
 			return err
 		}
 	}

@@ -8,11 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/crypto/bcrypt"
 
-	"opensearch-charm/charm"
 	"opensearch-charm/internal/fake/search"
-	"opensearch-charm/internal/kube"
 	"opensearch-charm/internal/sim"
 )
 
@@ -319,12 +316,8 @@ func TestFleetRemovingEverythingWaitsForNoDrain(t *testing.T) {
 // fleetWithClaims returns the usual cluster under a policy, with a member "cold".
 func fleetWithClaims(t *testing.T, policy claimPolicy) (fleet, *fakeKubernetes) {
 	t.Helper()
-	k := &fakeKubernetes{claims: map[string]kube.Claim{}, onList: func() {}}
-	k.rig = sim.New(t, func(env charm.Environment, outside sim.World) (*charm.Charm, error) {
-		return build(env, world{now: outside.Now, sleep: outside.Sleep, transport: outside.Transport, hashCost: bcrypt.MinCost, kubernetes: func() (kubernetes, error) { return k, nil }})
-	}, charmFiles(), 0)
-	t.Cleanup(k.rig.Close)
-	f := fleet{rig{k.rig, t}}.usual(1, claimPolicyOption, string(policy))
+	r, k := newKubernetesRig(t, 0)
+	f := fleet{r}.usual(1, claimPolicyOption, string(policy))
 	f.join("cold", 1, dataRole, "main", "failover")
 	return f, k
 }

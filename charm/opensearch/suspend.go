@@ -43,7 +43,7 @@ func (o *operator) suspended() []juju.Unit {
 
 // parseSuspend returns the units that the option names, and its other words, quoted.
 func parseSuspend(text string, units []juju.Unit) (named []juju.Unit, strangers []string) {
-	for _, word := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(", \t\r\n", r) }) {
+	for _, word := range node.Words(text) {
 		i := slices.IndexFunc(units, func(unit juju.Unit) bool {
 			return word == string(unit) || word == unit.Pod() || word == strconv.Itoa(unit.Number())
 		})

@@ -14,14 +14,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/crypto/bcrypt"
 
-	"opensearch-charm/charm"
 	"opensearch-charm/containers"
 	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/fake/pebble"
 	"opensearch-charm/internal/fake/search"
-	"opensearch-charm/internal/kube"
 	"opensearch-charm/internal/model"
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/setting"
@@ -39,20 +36,8 @@ type upgradeRig struct {
 
 func newUpgradeRig(t *testing.T, seed uint64) upgradeRig {
 	t.Helper()
-	k := &fakeKubernetes{claims: map[string]kube.Claim{}, onList: func() {}}
-	k.rig = sim.New(t, func(env charm.Environment, outside sim.World) (*charm.Charm, error) {
-		return build(env, world{
-			now: outside.Now, sleep: outside.Sleep, transport: outside.Transport, hashCost: bcrypt.MinCost,
-			kubernetes: func() (kubernetes, error) { return k, nil },
-		})
-	}, charmFiles(), seed)
-	t.Cleanup(func() {
-		k.rig.Close()
-		if t.Failed() && os.Getenv("SIM_TRACE") != "" {
-			t.Log("\n" + k.rig.Trace())
-		}
-	})
-	return upgradeRig{rig{k.rig, t}, k}
+	r, k := newKubernetesRig(t, seed)
+	return upgradeRig{r, k}
 }
 
 // start deploys a cluster, and gives it an index with one replica.

@@ -34,6 +34,12 @@ func (d Drain) Indices() []string {
 	return slices.Compact(names)
 }
 
+// shardID is equal for the copies of one shard.
+type shardID struct {
+	index  string
+	number int
+}
+
 // JudgeDrain looks at the shards of a leaving node.
 func JudgeDrain(name string, roster Roster, copies []api.Copy) Drain {
 	drain := Drain{Doubt: len(RedIndices(copies)) > 0}
@@ -47,10 +53,6 @@ func JudgeDrain(name string, roster Roster, copies []api.Copy) Drain {
 		drain.Wait = roster.Absence()
 	}
 
-	type shardID struct {
-		index  string
-		number int
-	}
 	stays := func(id string) bool { return slices.Contains(roster.Staying, roster.Members.Nodes[id]) }
 	safe, moving := map[shardID]bool{}, false
 	for _, shard := range copies {

@@ -136,20 +136,16 @@ func (u Upgrade) Pauses(r Rollout) bool {
 // over replicas with nowhere to go, as they must: none can go from a new node to
 // an old one. This one keeps up a node on which such a shard depends.
 func UpgradeBlocker(copies []api.Copy, members api.Members, dataNodes int, name string) string {
-	type shard struct {
-		index  string
-		number int
-	}
-	replicated, elsewhere := map[shard]bool{}, map[shard]bool{}
+	replicated, elsewhere := map[shardID]bool{}, map[shardID]bool{}
 	for _, one := range copies {
-		key := shard{one.Index, one.Shard}
+		key := shardID{one.Index, one.Shard}
 		serves := one.State == api.Started || one.State == api.Relocating
 		replicated[key] = replicated[key] || !one.Primary
 		elsewhere[key] = elsewhere[key] || serves && members.Nodes[one.Node] != name
 	}
 	var indices []string
 	for _, one := range copies {
-		if key := (shard{one.Index, one.Shard}); members.Nodes[one.Node] == name && replicated[key] && !elsewhere[key] {
+		if key := (shardID{one.Index, one.Shard}); members.Nodes[one.Node] == name && replicated[key] && !elsewhere[key] {
 			indices = append(indices, one.Index)
 		}
 	}

@@ -18,10 +18,15 @@ const (
 	mlPlugin         = "opensearch-ml"
 )
 
+// Words splits an option that is a list, at commas and white space.
+func Words(text string) []string {
+	return strings.Fields(strings.ReplaceAll(text, ",", " "))
+}
+
 // ParseRoles reads the roles option. Empty gives the default for the image.
 func ParseRoles(text string, image Image) (Roles, error) {
 	known := []string{managerRole, dataRole, "data.hot", "data.warm", "data.cold", "ingest", coordinatingRole, mlRole}
-	roles := Roles(strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(", \t\r\n", r) }))
+	roles := Roles(Words(text))
 	if len(roles) == 0 {
 		roles = Roles{managerRole, dataRole, "ingest"}
 		if image.Has(mlPlugin) {

@@ -1,0 +1,116 @@
+package opensearch
+
+import (
+	"context"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"testing"
+
+	"golang.org/x/crypto/bcrypt"
+
+	"opensearch-charm/charm"
+	"opensearch-charm/internal/kube"
+	"opensearch-charm/internal/model"
+	"opensearch-charm/internal/sim"
+)
+
+// newKubernetesRig is newRig for a charm that can reach Kubernetes.
+func newKubernetesRig(t *testing.T, seed uint64) (rig, *fakeKubernetes) {
+	t.Helper()
+	k := &fakeKubernetes{claims: map[string]kube.Claim{}, onList: func() {}}
+	k.rig = sim.New(t, func(env charm.Environment, outside sim.World) (*charm.Charm, error) {
+		return build(env, world{
+			now: outside.Now, sleep: outside.Sleep, transport: outside.Transport, hashCost: bcrypt.MinCost,
+			kubernetes: func() (kubernetes, error) { return k, nil },
+		})
+	}, charmFiles(), seed)
+	t.Cleanup(func() {
+		k.rig.Close()
+		if t.Failed() && os.Getenv("SIM_TRACE") != "" {
+			t.Log("\n" + k.rig.Trace())
+		}
+	})
+	return rig{k.rig, t}, k
+}
+
+// fakeKubernetes shows the rig's model, with a claim for each pod that it has seen.
+type fakeKubernetes struct {
+	rig     *sim.Rig
+	claims  map[string]kube.Claim
+	failure error
+	// onList runs when the claims have been listed.
+	onList func()
+}
+
+func (k *fakeKubernetes) StatefulSet(_ context.Context, app string) (kube.StatefulSet, error) {
+	sets := k.rig.Model.StatefulSets()
+	i := slices.IndexFunc(sets, func(set model.StatefulSet) bool { return set.Name == app })
+	if i < 0 {
+		return kube.StatefulSet{}, kube.ErrNotFound
+	}
+	set, from := kube.StatefulSet{Meta: kube.Meta{Name: app}}, sets[i]
+	set.Spec.Replicas, set.Spec.VolumeClaimTemplates = from.Replicas, []kube.Claim{namedClaim("data")}
+	set.Spec.UpdateStrategy.RollingUpdate.Partition = from.Partition
+	set.Status.CurrentRevision, set.Status.UpdateRevision = from.CurrentRevision, from.UpdateRevision
+	for _, pod := range from.Pods {
+		if name := "data-" + pod.Hostname; k.claims[name].Name == "" {
+			k.claims[name] = kube.Claim{Meta: kube.Meta{Name: name, Created: k.rig.Now()}}
+		}
+	}
+	return set, k.failure
+}
+
+func (k *fakeKubernetes) Pods(_ context.Context, app string) (pods []kube.Pod, _ error) {
+	for _, pod := range k.rig.Model.Pods() {
+		if pod.App != app {
+			continue
+		}
+		meta := kube.Meta{Name: pod.Hostname, Labels: map[string]string{kube.RevisionLabel: pod.Revision}}
+		if pod.Terminating {
+			meta.Deleted = k.rig.Now()
+		}
+		pods = append(pods, kube.Pod{Meta: meta})
+	}
+	return pods, nil
+}
+
+func (k *fakeKubernetes) SetPartition(_ context.Context, set kube.StatefulSet, partition int) error {
+	k.rig.Effects = append(k.rig.Effects, "kubernetes partition "+strconv.Itoa(partition))
+	return k.rig.Model.SetPartition(set.Name, partition)
+}
+
+func (*fakeKubernetes) ServiceAccount(_ context.Context, name string) (kube.Owner, error) {
+	return kube.Owner{APIVersion: "v1", Kind: "ServiceAccount", Name: name, UID: "account"}, nil
+}
+
+func (k *fakeKubernetes) Claims(context.Context) ([]kube.Claim, error) {
+	defer k.onList()
+	return slices.Collect(maps.Values(k.claims)), nil
+}
+
+func (k *fakeKubernetes) DeleteClaim(_ context.Context, claim kube.Claim) error {
+	k.rig.Effects = append(k.rig.Effects, "kubernetes delete "+claim.Name)
+	delete(k.claims, claim.Name)
+	return nil
+}
+
+func (k *fakeKubernetes) ChangeOwners(_ context.Context, claim kube.Claim, add, remove []kube.Owner) error {
+	k.rig.Effects = append(k.rig.Effects, "kubernetes patch "+claim.Name)
+	claim.Owners = slices.DeleteFunc(slices.Concat(claim.Owners, add), func(o kube.Owner) bool { return slices.Contains(remove, o) })
+	k.claims[claim.Name] = claim
+	return nil
+}
+
+func (k *fakeKubernetes) owned() (count int) {
+	for _, claim := range k.claims {
+		count += len(claim.Owners)
+	}
+	return count
+}
+
+func (k *fakeKubernetes) trust(trusted bool) {
+	k.failure = map[bool]error{false: kube.ErrForbidden}[trusted]
+	k.rig.Must(k.rig.Model.Trust(sim.App, trusted))
+}
