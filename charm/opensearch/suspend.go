@@ -41,6 +41,10 @@ func (o *operator) suspended() []juju.Unit {
 	return units
 }
 
+func (o *operator) isSuspended(name string) bool {
+	return slices.Contains(nodeNames(o.suspended()), name)
+}
+
 // parseSuspend returns the units that the option names, and its other words, quoted.
 func parseSuspend(text string, units []juju.Unit) (named []juju.Unit, strangers []string) {
 	for _, word := range node.Words(text) {

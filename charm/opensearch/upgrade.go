@@ -63,6 +63,8 @@ func (o *operator) paceUpgrade(ctx context.Context) error {
 			return err
 		case pod.Refused:
 			return juju.Blocked("%s refuses its image: see its status; %s", pod.Name, changesWait)
+		case more && o.isSuspended(pod.Name):
+			return juju.Waiting("%s is suspended; %s", pod.Name, changesWait)
 		case more || pod.Going || held:
 			return juju.Maintenance("waiting for %s to come back; %s", pod.Name, changesWait)
 		}
@@ -80,6 +82,10 @@ func (o *operator) paceUpgrade(ctx context.Context) error {
 	if upgrade.Paused = upgrade.Pauses(rollout); upgrade.Paused {
 		return nil
 	}
+	if o.isSuspended(next.Name) {
+		// An offline tool may be at work on its data.
+		return juju.Waiting("to refresh %s: it is suspended: resume it, or run resume-upgrade force=true; %s", next.Name, changesWait)
+	}
 	if !rollout.Down(next) {
 		if err := o.checkNextPod(ctx, next); err != nil {
 			return err
@@ -92,10 +98,11 @@ func (o *operator) paceUpgrade(ctx context.Context) error {
 }
 
 // withoutPartition is paceUpgrade when the StatefulSet cannot be read. With no
-// trust there is no partition, and Kubernetes sets the pace.
+// trust there is no partition, and Kubernetes sets the pace, unless the partition
+// was raised before the trust was taken away.
 func (o *operator) withoutPartition(ctx context.Context, cause error) error {
-	switch {
-	case !o.shared.Upgrade.Running():
+	switch upgrade := o.shared.Upgrade; {
+	case !upgrade.Running() && (upgrade.Prepared == "" || !o.mixedBuilds()):
 		return nil
 	case !untrusted(cause):
 		return cause
@@ -111,9 +118,9 @@ func (o *operator) withoutPartition(ctx context.Context, cause error) error {
 
 // checkNextPod returns a status unless a running node may be taken down.
 func (o *operator) checkNextPod(ctx context.Context, next cluster.Pod) error {
-	for _, app := range slices.Sorted(maps.Keys(o.shared.Fleet.Apps)) {
+	for _, app := range o.upgradingApps() {
 		// Two leaders could both find the cluster whole, so one gives way.
-		if other := o.shared.Fleet.Apps[app].Upgrade; app < o.Juju.Unit.App() && other.Running() && !other.Paused {
+		if app < o.Juju.Unit.App() && !o.shared.Fleet.Apps[app].Upgrade.Paused {
 			return juju.Waiting("to refresh %s: %s is being upgraded; %s", next.Name, app, changesWait)
 		}
 	}
@@ -176,10 +183,13 @@ func (o *operator) mixedBuilds() bool {
 	return len(o.ownWhere(func(u peer.Unit) bool { return u.Release.Version != "" && u.Release != o.own.Release })) > 0
 }
 
-// upgradingApps names the other applications whose pods are being replaced.
+// upgradingApps names the other applications whose pods are being replaced. One
+// with no unit left has no leader to say that its upgrade is over.
 func (o *operator) upgradingApps() []string {
 	apps := o.shared.Fleet.Apps
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(apps)), func(name string) bool { return !apps[name].Upgrade.Running() || apps[name].Detached })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(apps)), func(name string) bool {
+		return !apps[name].Upgrade.Running() || !slices.ContainsFunc(o.fleet.Staying, func(unit juju.Unit) bool { return unit.App() == name })
+	})
 }
 
 // versions lists those of the cluster's images, from the oldest.

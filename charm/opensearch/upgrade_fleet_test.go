@@ -44,3 +44,19 @@ func TestUpgradeOfSeveralApplicationsHoldsChangesUntilTheLast(t *testing.T) {
 	assert.Equal(t, "green", f.Cluster().Health().Status)
 	f.Repeat()
 }
+
+func TestUpgradeOfAnApplicationThatIsScaledToZeroHoldsUpNothing(t *testing.T) {
+	t.Parallel()
+	r := newUpgradeRig(t, 0)
+	f := fleet{r.rig}
+	f.add("main", 1, "")
+	f.join("data", 2, dataRole, "main")
+	f.action(f.LeaderOf("data"), "pre-upgrade-check", nil)
+	f.Must(f.Model.Refresh("data", nil, map[string]string{"opensearch-image": "3.5"}))
+	f.Settle()
+	f.assertLeader("data", pausedStatus)
+	f.Must(f.Model.Scale("data", 0))
+	f.set("main", "settings", dynamicKey+": 7")
+	f.assertEffective(dynamicKey, "7")
+	f.assertStatus("^active")
+}

@@ -3,7 +3,6 @@ package opensearch
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -26,7 +25,7 @@ func (o *operator) ownsHold(hold cluster.Hold) bool {
 // It does so once for each pod, and not for one that is known to stay away.
 func (o *operator) holdFor(ctx context.Context, pod cluster.Pod) (bool, error) {
 	upgrade := &o.shared.Upgrade
-	staysAway := pod.Refused || slices.Contains(nodeNames(o.suspended()), pod.Name)
+	staysAway := pod.Refused || o.isSuspended(pod.Name)
 	if o.cluster(ctx) == nil {
 		return !staysAway && o.now().Sub(time.Unix(upgrade.HeldAt, 0)) < cluster.MaxHold, nil
 	}

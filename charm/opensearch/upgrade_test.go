@@ -452,11 +452,28 @@ func TestUpgradeWithoutTrustEndsByItself(t *testing.T) {
 }
 
 func TestUpgradeAsksForTrustThatWasTakenAway(t *testing.T) {
-	r := upgradable(t, "2.19", 3)
-	r.begin()
-	r.kube.trust(false)
-	r.settle()
-	assert.Regexp(t, "^blocked: .*run juju trust", r.Leader().Status())
+	for name, steps := range map[string]func(upgradeRig){
+		"in the pause": func(r upgradeRig) {
+			r.begin()
+			r.kube.trust(false)
+		},
+		"after the check": func(r upgradeRig) {
+			r.action(r.Leader(), "pre-upgrade-check", nil)
+			r.kube.trust(false)
+			r.refresh("3.5")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := upgradable(t, "2.19", 3)
+			steps(r)
+			r.settle()
+			assert.Regexp(t, "^blocked: .*run juju trust", r.Leader().Status())
+			r.kube.trust(true)
+			r.Settle()
+			r.assertStatus(pausedStatus)
+		})
+	}
 }
 
 func TestOnlyCopyOfAReplicatedShardStaysUpUnlessForced(t *testing.T) {
@@ -491,8 +508,42 @@ func TestScalingDownDuringThePause(t *testing.T) {
 	r.Settle()
 	r.pace()
 	r.assertStatus(pausedStatus)
-	assert.Equal(t, 2, r.partition())
+	assert.Equal(t, "2.19.1 2.19.1 2.19.1", r.versions(), "no other node goes past the point of no return")
 	r.resume()
+	r.requireDone()
+}
+
+func TestRemovingTheOnlyNewPodAndRefreshingBackGivesUpAnUpgrade(t *testing.T) {
+	t.Parallel()
+	r := upgradable(t, "3.5", 3)
+	r.refresh("2.19")
+	r.Settle()
+	r.Scale(2)
+	r.Run(time.Minute)
+	r.Jump(drainPatience)
+	r.Settle()
+	require.Equal(t, "3.5.0 3.5.0", r.versions())
+	r.refresh("3.5")
+	r.Settle()
+	r.Settle()
+	r.requireDone()
+}
+
+func TestUpgradeLeavesThePodOfASuspendedUnitAlone(t *testing.T) {
+	t.Parallel()
+	r := upgradable(t, "2.19", 3)
+	r.begin()
+	r.configure("suspend", "1")
+	r.resume()
+	assert.Equal(t, 2, r.partition(), "an offline tool may be running in it")
+	assert.Regexp(t, "^waiting: .*to refresh opensearch-1: it is suspended", r.Leader().Status())
+
+	r.action(r.Leader(), "resume-upgrade", map[string]any{"force": true})
+	r.Settle()
+	assert.Equal(t, "2.19.1 down 3.5.0", r.versions())
+	assert.Regexp(t, "^waiting: .*opensearch-1 is suspended", r.Leader().Status())
+	r.Config("suspend", "")
+	r.pace()
 	r.requireDone()
 }
 

@@ -16,6 +16,8 @@ type Upgrade struct {
 	Revision string `json:"revision,omitempty"`
 	// Planned says that pre-upgrade-check came before this revision.
 	Planned bool `json:"planned,omitempty"`
+	// Begun says that some pod has had that revision, though it may be gone.
+	Begun bool `json:"begun,omitempty"`
 	// Paused says that it waits for resume-upgrade, and Resumed that that has run.
 	Paused  bool `json:"paused,omitempty"`
 	Resumed bool `json:"resumed,omitempty"`
@@ -32,11 +34,12 @@ func (u Upgrade) Running() bool { return u.Revision != "" }
 // middle of another begins anew.
 func (u Upgrade) Follow(r Rollout) Upgrade {
 	_, outdated := r.Next()
+	_, begun := r.firstNew()
 	switch {
 	case u.Revision == r.Revision:
-		return u
+		u.Begun = u.Begun || begun
 	case outdated || u.Running():
-		return Upgrade{Revision: r.Revision, Planned: u.Prepared != ""}
+		return Upgrade{Revision: r.Revision, Planned: u.Prepared != "", Begun: begun}
 	case u.Prepared != r.Revision:
 		return Upgrade{}
 	}
@@ -74,6 +77,10 @@ func (r Rollout) first(test func(Pod) bool) (Pod, bool) {
 		return r.Pods[i], true
 	}
 	return Pod{}, false
+}
+
+func (r Rollout) firstNew() (Pod, bool) {
+	return r.first(func(p Pod) bool { return p.Current })
 }
 
 // Next returns the highest pod that still has another revision.
@@ -125,11 +132,15 @@ func (u Upgrade) RestingPartition(r Rollout) int {
 
 // Pauses reports whether the operator has yet to approve of the first new pod.
 // Nobody is asked about a refresh that changes neither charm nor image, unless
-// they planned it, nor about one that mends a refused image.
+// they planned it, nor about one that mends a refused image. Removing the new pod
+// is no approval.
 func (u Upgrade) Pauses(r Rollout) bool {
 	next, more := r.Next()
-	first, begun := r.first(func(p Pod) bool { return p.Current })
-	return more && begun && !u.Resumed && !next.Refused && (u.Planned || first.Release != next.Release)
+	asks := u.Begun
+	if first, found := r.firstNew(); found {
+		asks = u.Planned || first.Release != next.Release
+	}
+	return asks && more && !u.Resumed && !next.Refused
 }
 
 // UpgradeBlocker is the rule that an upgrade adds to the restart rules. They pass

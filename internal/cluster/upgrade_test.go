@@ -71,6 +71,7 @@ func TestPauses(t *testing.T) {
 	}{
 		"after a new release":           {Upgrade{}, "old old new", true},
 		"after any planned refresh":     {Upgrade{Planned: true}, "old old same", true},
+		"once the new pod is removed":   {Upgrade{Begun: true}, "old old", true},
 		"not for new pods alone":        {Upgrade{}, "old old same", false},
 		"not once resumed":              {Upgrade{Planned: true, Resumed: true}, "old old new", false},
 		"not before the first":          {Upgrade{Planned: true}, "old old", false},
