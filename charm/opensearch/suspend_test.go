@@ -1,12 +1,17 @@
 package opensearch
 
 import (
+	"io/fs"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"opensearch-charm/containers"
+	"opensearch-charm/internal/fake/search"
 	"opensearch-charm/internal/model"
+	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/sim"
 )
 
@@ -75,4 +80,33 @@ func TestDrainWaitsForASuspendedNode(t *testing.T) {
 	r.configure("suspend", "")
 	assert.Less(t, r.Now().Sub(start), drainPatience/4)
 	r.requireActive()
+}
+
+func TestNodeThatWasDetachedJoinsTheRecoveredCluster(t *testing.T) {
+	f := newFleet(t)
+	f.add("main", 1, managerRole)
+	f.join("data", 1, dataRole, "main")
+	f.Cluster().Create(search.Index{Name: "logs", Shards: 2})
+	f.Settle()
+	recovered, u := f.Cluster(), f.UnitOf("data", 0)
+	f.ConfigOf("data", "suspend", "0")
+	f.set("main", "suspend", "0")
+	// This is all that the charm sees of unsafe-bootstrap.
+	recovered.UUID = "bootstrapped"
+	f.set("main", "suspend", "")
+	f.set("data", "suspend", "")
+	assert.Regexp(t, "^blocked: .*the volume belongs to cluster .* from before unsafe-bootstrap: .*detach-cluster", u.Status())
+	assert.Nil(t, u.Node)
+
+	f.set("data", "suspend", "0")
+	f.Must(u.Pebble.Files.Write(node.Volume+"/charm/detached", nil, containers.Owner{}, 0o644))
+	f.set("data", "suspend", "")
+	f.requireActive()
+	assert.Equal(t, "green", recovered.Health().Status)
+	_, err := u.Pebble.Files.Stat(node.Volume + "/charm/detached")
+	require.ErrorIs(t, err, fs.ErrNotExist, "it would vouch for the volume after another recovery")
+
+	u.DeletePod()
+	f.settle()
+	f.requireActive()
 }

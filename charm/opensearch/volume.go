@@ -13,6 +13,11 @@ import (
 	"opensearch-charm/juju"
 )
 
+// detachedFile is the operator's word that opensearch-node detach-cluster has run
+// on the volume. Without that, managers from before an unsafe-bootstrap could form
+// the old cluster again beside the new one.
+const detachedFile = node.Volume + "/charm/detached"
+
 func (o *operator) observeVolume(context.Context) error {
 	var err error
 	if o.ledger, err = readRecord[node.Ledger](o.container, node.LedgerFile); err != nil {
@@ -34,9 +39,13 @@ func (o *operator) updateLedger(context.Context) error {
 		o.ledger.Blame(o.process.failure, o.baseline(), o.shared.Accepted.Verdicts)
 	}
 	// A node refuses to join a cluster other than its data's. So if its UUID has
-	// changed, the operator has run opensearch-node unsafe-bootstrap on it.
+	// changed, the operator has run opensearch-node unsafe-bootstrap or
+	// detach-cluster on it.
 	if membership := &o.ledger.Cluster; o.view.joined && membership.UUID != o.view.members.UUID {
 		membership.Former, membership.UUID = membership.UUID, o.view.members.UUID
+		if membership.Former != "" {
+			return errors.Join(o.saveLedger(), o.container.Remove(detachedFile))
+		}
 	}
 	return o.saveLedger()
 }
@@ -138,6 +147,12 @@ func (o *operator) judgeVolume(used bool, deployment string) error {
 	switch {
 	case used && mine.UUID == "" && mine.Deployment != deployment:
 		return juju.Blocked("the volume holds data of an unknown cluster: %s", cure)
+	case used && mine.UUID != "" && mine.UUID == wanted.Former:
+		if o.exists(detachedFile) {
+			return nil
+		}
+		return juju.Blocked("the volume belongs to cluster %s (%s) from before unsafe-bootstrap: to keep its shards, suspend the unit, "+
+			"run opensearch-node detach-cluster and create %s; or %s", mine.Name, mine.UUID, detachedFile, cure)
 	case used && mine.UUID != "" && mine.UUID != wanted.UUID && (mine.Former != wanted.UUID || mine.Deployment != deployment):
 		return juju.Blocked("the volume belongs to cluster %s (%s), not to %s (%s): %s", mine.Name, mine.UUID, wanted.Name, cmp.Or(wanted.UUID, "new"), cure)
 	case used || wanted.UUID == "":
