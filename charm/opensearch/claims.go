@@ -135,9 +135,15 @@ func ignoreGone(err error) error {
 
 // settleClaimOwners is for the units of an application that may be being removed.
 // The policy may have changed just before, and no leader's pass will follow.
-func (o *operator) settleClaimOwners(ctx context.Context) {
+//
+// Leaving a cluster that goes on is a scale-down, in which a failed drain deletes
+// nothing. So a stranded unit takes the owners off, and no other puts them back.
+func (o *operator) settleClaimOwners(ctx context.Context, stranded bool) {
 	policy, err := parseClaimPolicy(o.options.ClaimPolicy)
-	if err != nil || o.kubernetes == nil || o.shared.Fleet.Member {
+	if stranded {
+		policy, err = retain, nil
+	}
+	if fleet := o.shared.Fleet; err != nil || o.kubernetes == nil || fleet.Member || len(fleet.Apps) > 0 && policy == deleteWithApplication {
 		return
 	}
 	// The other units do the same, so a conflict is likely and soon over.

@@ -143,7 +143,7 @@ func (o *operator) observeFleet(ctx context.Context) error {
 }
 
 // publishFleet ends the leader's pass by telling the other applications.
-func (o *operator) publishFleet(context.Context) error {
+func (o *operator) publishFleet(ctx context.Context) error {
 	if !o.joinedPeers || o.shared.Roles == nil {
 		return nil
 	}
@@ -160,5 +160,5 @@ func (o *operator) publishFleet(context.Context) error {
 			return err
 		}
 	}
-	return o.publishOrders()
+	return o.publishOrders(ctx)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/fake/search"
 	"opensearch-charm/internal/sim"
 )
@@ -266,6 +267,45 @@ func TestFleetHasOneMainAfterTwoApplicationsWereItsFailover(t *testing.T) {
 	assert.Len(t, mainsOf(f.Rig), 1)
 }
 
+func TestFleetFailoverThatMissedChangesTakesOverOnlyWhenTold(t *testing.T) {
+	for name, change := range map[string]func(fleet){
+		"a setting":      func(f fleet) { f.set("main", "settings", dynamicKey+": 8") },
+		"a keystore key": func(f fleet) { f.giveKeys("main", "keys", s3Keys("two")) },
+		"the password":   func(f fleet) { f.action(f.LeaderOf("main"), "set-password", nil) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFleet(t).usual(1, "settings", dynamicKey+": 7")
+			f.unrelate("main", "failover")
+			f.Settle()
+			change(f)
+			f.Settle()
+			f.remove("main")
+			f.Effects = nil
+			f.settle()
+			f.assertLeader("failover", "^blocked: .*would undo .*init_hold=false")
+			assert.Empty(t, f.effects(" api "))
+
+			f.set("failover", "settings", dynamicKey+": 8", "init_hold", "false")
+			f.requireServing()
+			f.assertEffective(dynamicKey, "8")
+			assert.NotContains(t, f.Cluster().Persistent, cluster.RecordPrefix+"orders")
+		})
+	}
+}
+
+func TestFleetFailoverThatWasRelatedAgainHasMissedNothing(t *testing.T) {
+	f := newFleet(t).usual(1)
+	f.unrelate("main", "failover")
+	f.set("main", "settings", dynamicKey+": 8")
+	f.relate("main", "failover")
+	f.Settle()
+	f.set("main", "settings", dynamicKey+": 9")
+	f.remove("main")
+	f.settle()
+	f.requireServing()
+	f.assertEffective(dynamicKey, "9")
+}
+
 func TestFleetOutlivesItsMainAndFailoverTogether(t *testing.T) {
 	f := newFleet(t).usual(1)
 	f.join("spare", 1, managerRole, "main")
@@ -365,4 +405,26 @@ func TestFleetFormerMainsClaimsNoLongerGoWithIt(t *testing.T) {
 	f.hold("main", false)
 	f.settle()
 	assert.Zero(t, k.owned())
+}
+
+func TestFleetMainsClaimsGoWithItOnlyIfItDrains(t *testing.T) {
+	for pinned, owned := range map[string]int{"": 2, "main-1": 0} {
+		t.Run("pinned to "+pinned, func(t *testing.T) {
+			t.Parallel()
+			r, k := newKubernetesRig(t, 0)
+			f := fleet{r}
+			f.add("main", 2, "", claimPolicyOption, string(deleteWithApplication))
+			f.join("failover", 1, "", "main")
+			f.Cluster().Create(search.Index{Name: "logs", Require: pinned})
+			f.Settle()
+			require.Equal(t, 2, k.owned())
+
+			f.AnyDeparture = pinned != ""
+			f.Must(f.Model.RemoveApplication("main"))
+			f.Run(time.Minute)
+			f.Jump(drainPatience)
+			f.Until("it has gone", func() bool { return len(f.UnitsOf("main")) == 0 })
+			assert.Equal(t, owned, k.owned())
+		})
+	}
 }

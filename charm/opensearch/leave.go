@@ -48,18 +48,21 @@ func (o *operator) leave(ctx context.Context) error {
 		return o.Configure(ctx)
 	}
 	o.draining = true
-	if err := o.drain(ctx); err != nil {
+	stranded, err := o.drain(ctx)
+	if err != nil {
 		return err
 	}
 	if len(o.plan.Staying) == 0 {
-		o.settleClaimOwners(ctx)
+		o.settleClaimOwners(ctx, stranded)
 	}
 	return o.Juju.SetState(leftKey, "true")
 }
 
-func (o *operator) drain(ctx context.Context) error {
+// drain returns when the unit may go. Stranded says that it takes shards with it
+// from a cluster that goes on.
+func (o *operator) drain(ctx context.Context) (stranded bool, _ error) {
 	if err := o.sleep(ctx, drainSettle); err != nil {
-		return err
+		return false, err
 	}
 	var (
 		shown    juju.Status
@@ -74,32 +77,34 @@ func (o *operator) drain(ctx context.Context) error {
 		o.container.Forget()
 		now, err := o.drainOnce(ctx)
 		if err == nil || errors.As(err, &tool) {
-			return err
+			return false, err
 		}
 		if errors.Is(err, errUnstarted) && o.now().Sub(began) >= unstartedPatience {
-			return nil
+			return false, nil
 		}
 		if !errors.Is(err, errNoHeir) {
 			heirSeen = o.now()
 		} else if o.now().Sub(heirSeen) >= absencePatience {
 			o.Juju.Logf(juju.Warning, "leaving undrained, since the whole cluster seems to stop; the volume keeps its data")
-			return o.abandon(ctx)
+			o.abandon(ctx)
+			return false, nil
 		}
 		if now != "" && now != progress {
 			progress, deadline = now, o.now().Add(drainPatience)
 		}
 		if !o.now().Before(deadline) {
 			o.Juju.Logf(juju.Warning, "leaving undrained after %v without progress; the volume keeps its data: %v", drainPatience, err)
-			return o.abandon(ctx)
+			o.abandon(ctx)
+			return true, nil
 		}
 		if status := juju.Maintenance("(scaling) leaving: %v", err); status != shown {
 			shown = status
 			if err := o.Juju.SetStatus(status); err != nil {
-				return err
+				return false, err
 			}
 		}
 		if err := o.sleep(ctx, drainPoll); err != nil {
-			return err
+			return false, err
 		}
 	}
 }
@@ -269,7 +274,7 @@ func (o *operator) explainDrain(ctx context.Context, drain cluster.Drain) error 
 
 // abandon leaves without a drain. The node still tries to give up its vote, so
 // that those who stay keep a quorum, and to tell them that it left with its data.
-func (o *operator) abandon(ctx context.Context) error {
+func (o *operator) abandon(ctx context.Context) {
 	// The container may never have answered.
 	o.image.Host = cmp.Or(o.image.Host, o.usualHost())
 	if o.readAuthority(ctx) == nil && o.cluster(ctx) != nil {
@@ -280,7 +285,6 @@ func (o *operator) abandon(ctx context.Context) error {
 	if err := o.stopForGood(); err != nil {
 		o.Juju.Logf(juju.Warning, "cannot stop the node, which ends with its pod: %v", err)
 	}
-	return nil
 }
 
 func (o *operator) stopForGood() error {

@@ -113,7 +113,7 @@ func (o *operator) checkFleet(context.Context) error {
 }
 
 // publishOrders tells each member what the main has decided.
-func (o *operator) publishOrders() error {
+func (o *operator) publishOrders(ctx context.Context) error {
 	links, err := readLinks[peer.Application](o, orchestratorEndpoint)
 	// With no relation left, its own copy of the secret still counts if it has to yield.
 	if err != nil || len(links) == 0 && len(o.shared.Fleet.Apps) == 0 {
@@ -128,6 +128,7 @@ func (o *operator) publishOrders() error {
 		if orders, err = o.orders(); err != nil {
 			return err
 		}
+		o.Report(orchestratorEndpoint, o.noteOrders(ctx))
 	}
 	for _, member := range links {
 		answer := orders

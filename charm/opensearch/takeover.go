@@ -10,6 +10,7 @@ import (
 	"opensearch-charm/charm"
 	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/peer"
+	"opensearch-charm/internal/stored"
 	"opensearch-charm/juju"
 )
 
@@ -56,11 +57,45 @@ func (o *operator) takeOver(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	digest, err := o.ordersDigest()
+	if err != nil {
+		return err
+	}
+	if o.options.InitHold && cluster.MissedOrders(settings, digest) {
+		return juju.Blocked("taking over would undo settings, keys or an admin password that %s changed while it was not related: "+
+			"set the options here as they should be, and then init_hold=false", fleet.Main)
+	}
 	succession := cluster.Succession{Deployment: o.authority.deployment(), App: app, Term: fleet.Term + 1}
 	if err := o.view.UpdateSettings(ctx, succession.Record(settings)); err != nil {
 		return fmt.Errorf("cannot take over from %s: %w", fleet.Main, err)
 	}
 	return o.becomeMain(succession.Term)
+}
+
+// ordersDigest covers what an application would put in force if it were the main.
+func (o *operator) ordersDigest() (string, error) {
+	secret, err := o.appSecret(fleetLabel)
+	return o.authority.digest(stored.Digest(o.shared.Accepted.Inputs(), secret)), err
+}
+
+// noteOrders lets an application that could take over, but is no longer related
+// to the main, find out whether it has missed a change.
+func (o *operator) noteOrders(ctx context.Context) error {
+	if o.cluster(ctx) == nil {
+		return nil
+	}
+	settings, err := o.view.Settings(ctx)
+	if err != nil {
+		return err
+	}
+	digest := ""
+	apps := slices.Collect(maps.Values(o.shared.Fleet.Apps))
+	if slices.ContainsFunc(apps, func(app peer.App) bool { return app.Detached && app.Roles.Manager() }) {
+		if digest, err = o.ordersDigest(); err != nil {
+			return err
+		}
+	}
+	return o.view.UpdateSettings(ctx, cluster.NoteOrders(settings, digest))
 }
 
 // aheadInLine lists the applications that must have left for this one to take

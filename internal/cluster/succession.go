@@ -1,8 +1,14 @@
 package cluster
 
-import "opensearch-charm/internal/api"
+import (
+	"opensearch-charm/internal/api"
+	"opensearch-charm/internal/setting"
+)
 
-const successionKey = RecordPrefix + "main"
+const (
+	successionKey = RecordPrefix + "main"
+	ordersKey     = RecordPrefix + "orders"
+)
 
 // Succession records that a failover has taken over. A main that was cut off
 // meanwhile learns from it that it no longer decides.
@@ -25,4 +31,23 @@ func (s Succession) Record(settings api.Settings) api.Update {
 	change := api.Change{}
 	want(change, settings, successionKey, recordValue(s))
 	return api.Update{Persistent: change}
+}
+
+// NoteOrders returns the update that records a digest of the main's orders, for an
+// application that no longer hears them. An empty digest drops the record.
+func NoteOrders(settings api.Settings, digest string) api.Update {
+	var value *setting.Value
+	if digest != "" {
+		text := setting.Text(digest)
+		value = &text
+	}
+	change := api.Change{}
+	want(change, settings, ordersKey, value)
+	return api.Update{Persistent: change}
+}
+
+// MissedOrders reports whether the main has recorded other orders than these.
+func MissedOrders(settings api.Settings, digest string) bool {
+	noted, found := settings.Persistent[ordersKey]
+	return found && noted.String() != digest
 }
