@@ -90,6 +90,8 @@ func (a *applier) plan(wanted setting.Map, held map[string]bool) (api.Update, []
 		current, shown := a.current.Persistent[key]
 		fallback := cmp.Or(entry.Default, a.wish.Default(key))
 		switch {
+		case a.unknown[key]:
+			// It leaves the record, and that change has the manager archive it.
 		case shown && stored.Digest(current) != entry.Digest:
 			// Somebody else has set it, and it is theirs.
 			if a.wish.Booted[key] {

@@ -45,12 +45,14 @@ type Applied struct {
 // files, and a source with a key that it refuses stays whole at its last good
 // state, while the other sources go ahead.
 func ApplySettings(ctx context.Context, client SettingsAPI, last Accepted, wish Wish) (Applied, error) {
-	a := &applier{client: client, last: last, wish: wish, verdicts: setting.Verdicts{}, unpinnable: map[string]bool{}}
+	a := &applier{
+		client: client, last: last, wish: wish, inFiles: last.Inputs().Settings,
+		verdicts: setting.Verdicts{}, unpinnable: map[string]bool{}, unknown: map[string]bool{},
+	}
 	maps.Copy(a.verdicts, last.Verdicts)
 	if err := a.read(ctx); err != nil {
 		return Applied{}, err
 	}
-	archived := archivedKeys(a.current)
 
 	all := slices.Sorted(maps.Keys(wish.Sources))
 	taken, refused := all, map[string]Refusal{}
@@ -87,7 +89,8 @@ func ApplySettings(ctx context.Context, client SettingsAPI, last Accepted, wish 
 	if err != nil {
 		return Applied{}, err
 	}
-	return Applied{Accepted: a.accepted(taken, refused), Archived: archived}, nil
+	slices.Sort(a.archived)
+	return Applied{Accepted: a.accepted(taken, refused), Archived: slices.Compact(a.archived)}, nil
 }
 
 // refusal returns the answer if it is a verdict on the update's content, and not
@@ -112,15 +115,22 @@ type applier struct {
 	client SettingsAPI
 	last   Accepted
 	wish   Wish
+	// inFiles holds the settings that the units were last told to write.
+	inFiles setting.Map
 
 	current  api.Settings
 	owned    ownership
 	defaults setting.Map
+	// archived gathers the archived keys of every reading.
+	archived []string
 
 	verdicts setting.Verdicts
 	// unpinnable holds the dropped keys whose default the API would not take.
 	unpinnable map[string]bool
-	covered    []string
+	// unknown holds the dropped keys that the manager does not know, because
+	// their plugin has gone. It takes no update that names one.
+	unknown map[string]bool
+	covered []string
 }
 
 func (a *applier) read(ctx context.Context) error {
@@ -128,6 +138,7 @@ func (a *applier) read(ctx context.Context) error {
 	if a.current, err = a.client.Settings(ctx); err != nil {
 		return err
 	}
+	a.archived = append(a.archived, archivedKeys(a.current)...)
 	a.owned, err = readRecord[ownership](a.current, ownershipKey)
 	return err
 }
@@ -181,8 +192,13 @@ func (a *applier) apply(ctx context.Context, taken []string) error {
 			if err != nil {
 				return err
 			}
+			known := len(a.archived)
 			if err := a.read(ctx); err != nil {
 				return err
+			}
+			if slices.ContainsFunc(a.archived[known:], func(key string) bool { return !slices.Contains(a.archived[:known], key) }) {
+				// This very update had the manager archive what it does not know.
+				continue
 			}
 		}
 		for key := range wanted {
@@ -213,7 +229,13 @@ func (a *applier) learn(reason string, wanted setting.Map, update api.Update) bo
 		}
 	}
 	for key := range update.Persistent {
-		if _, isWanted := wanted[key]; !isWanted && !a.unpinnable[key] && strings.Contains(reason, "["+key+"]") {
+		_, isWanted := wanted[key]
+		switch {
+		case isWanted:
+		case !a.unknown[key] && strings.Contains(reason, "["+key+"], not recognized"):
+			a.unknown[key] = true
+			return true
+		case !a.unpinnable[key] && strings.Contains(reason, "["+key+"]"):
 			a.unpinnable[key] = true
 			return true
 		}
@@ -238,7 +260,7 @@ func (a *applier) learnDefaults(ctx context.Context, wanted setting.Map) error {
 
 // showsDefault reports whether no node can have booted with a value for the key.
 func (a *applier) showsDefault(key string) bool {
-	_, inFiles := a.last.Inputs().Settings[key]
+	_, inFiles := a.inFiles[key]
 	return !inFiles && !a.wish.Booted[key]
 }
 
