@@ -7,11 +7,14 @@ import (
 )
 
 // reservedKeys are the settings that the charm writes, or that would undo what
-// it writes. Each also stands for every key below it.
+// it writes, or keep it from writing again. Each also stands for every key below it.
 func reservedKeys() []string {
 	return []string{
 		"cluster.name", "cluster.max_voting_config_exclusions", "cluster.initial_cluster_manager_nodes", "cluster.initial_master_nodes",
 		strings.TrimSuffix(cluster.RecordPrefix, "."), cluster.AllocationKey, cluster.ExclusionKey,
+		// With one of these, the cluster may refuse the very update that would drop it.
+		"cluster.blocks.read_only", "cluster.blocks.read_only_allow_delete",
+		"gateway.recover_after_nodes", "gateway.recover_after_data_nodes", "gateway.recover_after_master_nodes",
 		"node.name", "node.roles", "node.master", "node.data", "node.ingest", "node.store.allow_mmap",
 		"node.attr." + cluster.UnitAttribute, "node.attr.temp",
 		"path.data", "path.logs", "path.home",
