@@ -1,6 +1,7 @@
 package opensearch
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -25,14 +26,21 @@ func (o *operator) baseline() node.Inputs {
 // less what this node or another has failed to boot with.
 func (o *operator) chooseInputs(context.Context) error {
 	wanted, verdicts, epoch := o.wantedInputs(), o.shared.Accepted.Verdicts, o.epoch()
-	if !o.ledger.Rejected.Covers(wanted, epoch, verdicts) {
+	var adopted *node.Rejection
+	if o.shared.Rejected.Covers(wanted, epoch, verdicts) {
+		adopted = o.adoptRejection(*o.shared.Rejected)
+	}
+	switch own := o.ledger.Rejected; {
+	case own.Covers(wanted, epoch, verdicts):
+	case adopted != nil && own.Covers(adopted.Fallback, epoch, verdicts):
+		// This node does not boot with what the other went back to.
+		adopted.Fallback = own.Fallback
+		o.ledger.Rejected = adopted
+	default:
 		o.ledger.Rejected = nil
 	}
 	o.own.Rejected = o.ledger.Rejected
-	rejected := o.ledger.Rejected
-	if rejected == nil && o.shared.Rejected.Covers(wanted, epoch, verdicts) {
-		rejected = o.shared.Rejected
-	}
+	rejected := cmp.Or(o.ledger.Rejected, adopted)
 	inputs := wanted
 	if rejected != nil {
 		inputs = rejected.Fallback.WithLive(wanted, verdicts)
@@ -52,6 +60,20 @@ func (o *operator) chooseInputs(context.Context) error {
 		o.staged.Inputs.Settings = o.process.run.Boot.Inputs.Settings
 	}
 	return o.saveLedger()
+}
+
+// adoptRejection returns another node's rejection as it applies to this one. A
+// node may fail for reasons of its own, and a new one has nothing to go back to.
+// Neither must cost this node the settings and plugins that it has booted with.
+func (o *operator) adoptRejection(rejected node.Rejection) *node.Rejection {
+	good, verdicts := o.ledger.Good, o.shared.Accepted.Verdicts
+	if good == nil {
+		return &rejected
+	}
+	if good.SameStatic(rejected.Inputs, verdicts) || rejected.Fallback.SameStatic(o.baseline(), verdicts) {
+		rejected.Fallback = *good
+	}
+	return &rejected
 }
 
 // withheld reports whether a setting or keystore entry would stop the node from
