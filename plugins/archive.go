@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 
 	"opensearch-charm/internal/archive"
 	"opensearch-charm/juju"
@@ -15,6 +16,7 @@ type Archive struct {
 	folder             Folder
 	file, name, digest string
 	versions           string
+	indexTerms         []string
 }
 
 // Name returns the name of the OpenSearch plugin, as the manifest declares it.
@@ -22,6 +24,10 @@ func (a *Archive) Name() string { return a.name }
 
 // SHA256 returns the digest that the manifest gives, in lower-case hex.
 func (a *Archive) SHA256() string { return a.digest }
+
+// IndexTerms returns the patterns of the names by which an index uses the
+// OpenSearch plugin, as the manifest declares them.
+func (a *Archive) IndexTerms() []string { return slices.Clone(a.indexTerms) }
 
 // Open returns the bytes of the zip, unchecked.
 func (a *Archive) Open() (io.ReadCloser, error) {

@@ -87,7 +87,7 @@ func (k KeyKind) Live() bool {
 	return k == Dynamic || k == SecureReloadable
 }
 
-// Secure reports whether the key belongs in the keystore.
-func (k KeyKind) Secure() bool {
+// secure reports whether the key belongs in the keystore.
+func (k KeyKind) secure() bool {
 	return k == SecureReloadable || k == SecureStatic
 }

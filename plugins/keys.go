@@ -113,7 +113,7 @@ func (r *resolver) checkOwner(key string, secure bool) error {
 		return errors.New("the charm owns this key: remove it")
 	}
 	switch d, ok := r.Declared(r.in.Version, key); {
-	case !ok || d.Kind.Secure() == secure:
+	case !ok || d.Kind.secure() == secure:
 		return nil
 	case secure:
 		return errors.New("this is no keystore entry: move it to settings")

@@ -3,6 +3,7 @@ package plugins
 import (
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -31,6 +32,11 @@ type entry struct {
 	broken error
 }
 
+// namedIn reports whether a text holds the plugin's name or an alias anywhere.
+func (e *entry) namedIn(text string) bool {
+	return strings.Contains(text, e.info.Name) || slices.ContainsFunc(e.info.Aliases, func(alias string) bool { return strings.Contains(text, alias) })
+}
+
 // Load returns a manager of the built-in plugins and of the folders' manifests.
 // A plugin overrides an earlier one of its name. What goes wrong is told by
 // Resolve.
@@ -56,6 +62,11 @@ func load(builtins []Plugin, folders []Folder) *Manager {
 		}
 		for _, file := range files {
 			found, err := readManifest(folder, file)
+			if found.info.Name == "" {
+				// The file's name is only a guess at which plugin is missing.
+				found.info.Name = strings.TrimSuffix(file.Name(), path.Ext(file.Name()))
+				m.unread = append(m.unread, folder.Origin)
+			}
 			m.add(found, folder.Origin, folder.path(file.Name()), err)
 		}
 	}

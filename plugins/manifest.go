@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"path"
 	"strings"
 
 	"opensearch-charm/internal/setting"
@@ -32,24 +31,19 @@ type rule struct {
 	whenOff *Value
 }
 
-// readManifest reads one file. After an error, the manifest has only the name
-// that the file most likely meant.
+// readManifest reads one file. After an error, the manifest has only its name,
+// if that can be found.
 func readManifest(folder Folder, file fs.DirEntry) (*manifest, error) {
-	name := strings.TrimSuffix(file.Name(), path.Ext(file.Name()))
-	named := func() *manifest { return &manifest{info: Info{Name: name}} }
+	m := new(manifest)
 	if info, err := file.Info(); err == nil && info.Size() > setting.MaxSize {
-		return named(), fmt.Errorf("it is larger than the limit of %d KiB", setting.MaxSize>>10)
+		return m, fmt.Errorf("it is larger than the limit of %d KiB", setting.MaxSize>>10)
 	}
 	data, err := fs.ReadFile(folder.FS, file.Name())
 	if err != nil {
-		return named(), err
+		return m, err
 	}
-	m := new(manifest)
 	if err := m.parse(folder, string(data)); err != nil {
-		if meant := nameIn(string(data)); meant != "" {
-			name = meant
-		}
-		return named(), err
+		return &manifest{info: Info{Name: nameIn(string(data))}}, err
 	}
 	return m, nil
 }
@@ -119,7 +113,7 @@ func (m *manifest) Diff(_ context.Context, in Input) (Diff, error) {
 		switch {
 		case err != nil:
 			return Diff{}, fmt.Errorf("%q: %w", r.Key, err)
-		case !r.Kind.Secure():
+		case !r.Kind.secure():
 			diff.Settings[r.Key] = value
 		case value == nil:
 			diff.Secrets[r.Key] = nil

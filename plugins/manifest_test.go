@@ -104,6 +104,7 @@ var mistakes = map[string]string{
 	head + "archives: [{file: a.zip}]":                                `add "needs"`,
 	head + "needs: x\narchives:\n- file: a.zip":                       "line 6: an archive needs file and sha256",
 	head + "needs: x\narchives:\n- file: ../a.zip":                    `line 6: "file": must be the name of a file beside`,
+	head + "index_terms: ['*']":                                       `line 4: "index_terms": list names like`,
 	head + "needs: x\narchives:\n- sha256: abcd":                      "64 hexadecimal digits",
 }
 
@@ -168,7 +169,6 @@ func TestOnAndOffAreOneDiff(t *testing.T) {
 
 	denied := render(t, full, "a.login: secret:denied")
 	assertFails(t, denied, "run juju grant-secret secret:denied search")
-	assert.True(t, denied.Retry)
 	assertFails(t, render(t, "format: 1\nname: a\noptions: {o: {type: string, required: true}}", "a: true"), "needs its option o")
 
 	m := load(nil, []Folder{folder("charm", "a.yaml", full)})

@@ -19,11 +19,12 @@ func init() {
 // v1 reads format 1, which docs/reference/manifest.md describes.
 type v1 struct {
 	*manifest
-	folder Folder
+	folder     Folder
+	indexTerms *[]string
 }
 
 func readV1(m *manifest, folder Folder, root *setting.Node) error {
-	v := v1{m, folder}
+	v := v1{m, folder, new([]string)}
 	err := readFields(root, registry[reader]{
 		"format":        later,
 		"name":          intoText(&m.info.Name, checkName),
@@ -32,6 +33,7 @@ func readV1(m *manifest, folder Folder, root *setting.Node) error {
 		"dependencies":  v.readDependencies,
 		"needs":         intoText(&m.info.Needs, checkNeeds),
 		"on_by_default": intoBool(&m.info.OnByDefault),
+		"index_terms":   v.readIndexTerms,
 		"options":       eachField(v.readOption),
 		"settings":      later,
 		"keystore":      later,
@@ -71,6 +73,20 @@ func (v v1) readDependencies(node *setting.Node) error {
 	for _, name := range v.info.Dependencies {
 		if err := checkName(name); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+func (v v1) readIndexTerms(node *setting.Node) error {
+	terms, err := node.Value()
+	if err != nil {
+		return err
+	}
+	*v.indexTerms = terms.Items()
+	for _, term := range *v.indexTerms {
+		if checkSecureKey(strings.ReplaceAll(term, "*", "")) != nil {
+			return errors.New("list names like [icu_*, index.knn], made of letters, digits, _, -, dots and *")
 		}
 	}
 	return nil
@@ -141,10 +157,10 @@ func (v v1) readRule(r *rule, node *setting.Node, live, static KeyKind, readers 
 		if err != nil {
 			return err
 		}
-		if live.Secure() && !value.IsList() {
+		if live.secure() && !value.IsList() {
 			value = Text(node.Text)
 		}
-		r.render, err = templateV1{options: v.info.Options, secure: live.Secure()}.compile(*value)
+		r.render, err = templateV1{options: v.info.Options, secure: live.secure()}.compile(*value)
 		return err
 	}
 	if err := readFields(node, readers); err != nil {
@@ -166,7 +182,7 @@ func (v v1) readArchives(node *setting.Node) error {
 		return errors.New(`add "needs", with the name of the OpenSearch plugin in the zip`)
 	}
 	for _, item := range node.Items {
-		a := &Archive{folder: v.folder, name: v.info.Needs}
+		a := &Archive{folder: v.folder, name: v.info.Needs, indexTerms: *v.indexTerms}
 		err := readFields(item, registry[reader]{
 			"file":     intoText(&a.file, checkFileName),
 			"sha256":   intoText(&a.digest, checkDigest),

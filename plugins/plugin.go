@@ -11,7 +11,7 @@ import (
 )
 
 // Plugin turns its inputs into one Diff. It may also implement Related, Caller,
-// Actor, Guard and Meter.
+// Mender, Actor, Guard and Meter.
 type Plugin interface {
 	// Info describes the plugin. It does no I/O and always gives the same answer.
 	Info() Info
@@ -21,10 +21,11 @@ type Plugin interface {
 	Diff(ctx context.Context, in Input) (Diff, error)
 }
 
-// Guard is a plugin that can refuse the Unload of its own Diff.
+// Guard is a plugin that can keep an OpenSearch plugin on the nodes.
 type Guard interface {
-	// Check runs on the leader, with the cluster up, in every pass in which the
-	// Diff unloads something. An error cancels the unload.
+	// Check runs with the cluster up, whenever the Diff unloads something, or
+	// the zip of what Info.Needs names is to be uninstalled. It changes nothing.
+	// A blocked juju.Status cancels the unload, and any error the uninstall.
 	Check(ctx context.Context, in Input, cluster Cluster) error
 }
 
@@ -40,6 +41,7 @@ type Caller interface {
 	// in every pass that finds green or yellow health, also when the plugin is
 	// off, so that it can clean up. It must not wait, and must change nothing
 	// when repeated. A juju.Status that it returns is shown to the operator.
+	// It does not run while a mistake hides what the operator wants of it.
 	Call(ctx context.Context, in Input, cluster Cluster) error
 }
 

@@ -24,12 +24,12 @@ type Resolution struct {
 	// Problems are the faults that belong to no source.
 	Problems []juju.Status
 	// Incomplete says that a plugin which Sources lacks may still be wanted,
-	// so that its last good Diff must stay: a folder could not be read, or the
+	// so that its last good Diff must stay: Unread is not empty, or the
 	// plugins option is unreadable or names a plugin that is not known.
 	Incomplete bool
-	// Unread lists the origins of the folders that could not be read. A last
-	// good Diff that came from one of them must stay too, even if Sources has
-	// the plugin that it overrode.
+	// Unread lists the origins of the folders that could not be read, or that
+	// hold a manifest whose name could not. A last good Diff that came from one
+	// of them must stay too, even if Sources has the plugin that it overrode.
 	Unread []string
 }
 
@@ -55,9 +55,9 @@ type Source struct {
 	Diff Diff
 	// Err is a juju.Status when the source has failed, and otherwise nil.
 	Err error
-	// Retry says that Err may clear with no event from Juju, as it does when
-	// a secret is granted.
-	Retry bool
+	// Unsure says that the source failed before its Input was known. Called with
+	// that Input, the plugin might undo what the operator still wants.
+	Unsure bool
 }
 
 // State is what became of a source.

@@ -62,7 +62,6 @@ func (s *Source) fail(err error) {
 		status = juju.Blocked("plugin %q: %v", s.Name, err)
 	}
 	s.State, s.Diff, s.Err = Failed, Diff{}, status
-	s.Retry = errors.As(err, new(transient)) || errors.As(err, new(*juju.ToolError))
 }
 
 // source returns a source that is already resolved, or nil.
@@ -75,6 +74,7 @@ func (r *resolver) source(name string) *Source {
 
 func (r *resolver) resolvePlugin(ctx context.Context, e *entry, s *Source, cycle []string) error {
 	w := r.wishes[s.Name]
+	s.Unsure = true
 	if e.broken != nil && (w.on || r.unreadable != nil) {
 		return e.broken
 	}
@@ -86,6 +86,12 @@ func (r *resolver) resolvePlugin(ctx context.Context, e *entry, s *Source, cycle
 	}
 	reason, fix := r.missing(e)
 	if reason == "" && r.unreadable != nil {
+		if w.on && !e.namedIn(r.cfg.Plugins) {
+			// Whatever the text means, it leaves this plugin on, with its defaults.
+			var err error
+			s.Input.Options, err = readOptions(e.info, r.in.Version, w)
+			s.Unsure = err != nil
+		}
 		return r.unreadable
 	}
 	if reason == "" && w.on {
@@ -98,7 +104,7 @@ func (r *resolver) resolvePlugin(ctx context.Context, e *entry, s *Source, cycle
 		if w.asked() {
 			return juju.Blocked("plugins option, line %d: plugin %q %s: %s, or remove the entry", w.line, s.Name, reason, fix)
 		}
-		s.State, s.Reason, s.Input.Enabled = Unavailable, reason, false
+		s.State, s.Reason, s.Input.Enabled, s.Unsure = Unavailable, reason, false, false
 		return nil
 	}
 	var err error
@@ -108,6 +114,7 @@ func (r *resolver) resolvePlugin(ctx context.Context, e *entry, s *Source, cycle
 			return err
 		}
 	}
+	s.Unsure = false
 	if s.Diff, err = safeDiff(ctx, e.plugin, s.Input); err != nil {
 		return err
 	}

@@ -137,6 +137,29 @@ func TestUnreadablePluginsFailWhatTheyCouldHaveChanged(t *testing.T) {
 	assert.True(t, r.Incomplete)
 }
 
+func TestAMistakeThatHidesAPluginsInputMakesItUnsure(t *testing.T) {
+	idle := stub{info: Info{Name: "idle"}}
+	for _, c := range []struct {
+		option, name string
+		unsure       bool
+	}{
+		{"{vector: false", "vector", true},
+		{"{vec: false", "vector", true},
+		{"vector.threads: 0", "vector", true},
+		{"{idel: true", "idle", true},
+		{"{idle: true", "vector", false},
+		{"idle: maybe", "vector", false},
+	} {
+		s := find(t, resolve(t, Config{Plugins: c.option}, vector, idle), c.name)
+		assert.Equal(t, c.unsure, s.Unsure, "%+v", c)
+		if !c.unsure {
+			assert.Equal(t, map[string]Value{"fast": *Text("false")}, s.Input.Options)
+		}
+	}
+	waiting := stub{Info{Name: "a", OnByDefault: true}, returning(Diff{}, juju.Waiting("waiting for data"))}
+	assert.False(t, find(t, resolve(t, Config{}, waiting), "a").Unsure)
+}
+
 func TestAnUnknownPluginIsAProblem(t *testing.T) {
 	r := resolve(t, Config{Plugins: "vectr: {a: 1, b: 2}"}, vector, bystander)
 	assert.Equal(t, []juju.Status{juju.Blocked(`fix the plugins option: line 1: "vectr": unknown plugin: use one of bystander, vector`)}, r.Problems)
@@ -244,11 +267,9 @@ func TestSecureSettings(t *testing.T) {
 
 	notGranted := secure(map[string]map[string]string{"secret:abc": nil})
 	assertFails(t, notGranted, "run juju grant-secret secret:abc search")
-	assert.True(t, notGranted.Retry)
 	assertFails(t, secure(nil), "run juju add-secret NAME settings#file=FILE")
 	noKey := secure(map[string]map[string]string{"secret:abc": {"setting": "a: 1"}})
 	assertFails(t, noKey, "run juju update-secret secret:abc settings#file=FILE")
-	assert.False(t, noKey.Retry, "Juju tells of a new revision")
 
 	for text, want := range map[string]string{
 		"a: *hunter2":             "line 1: an alias has no anchor",

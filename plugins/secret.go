@@ -8,11 +8,6 @@ import (
 	"opensearch-charm/juju"
 )
 
-// transient is a status that may clear with no event from Juju.
-type transient struct{ juju.Status }
-
-func (t transient) Unwrap() error { return t.Status }
-
 // Secret returns one key of the user secret that a secret option names. Return
 // its error from Diff as it is: it tells the operator which command to run.
 func (in Input) Secret(option, key string) (string, error) {
@@ -28,12 +23,12 @@ func readSecret(client *juju.Client, id juju.SecretID, key, user string) (string
 	content, err := client.Secret(id)
 	switch {
 	case errors.Is(err, juju.ErrPermissionDenied):
-		return "", transient{juju.Blocked("the secret of %s is not granted: run juju grant-secret %s %s", user, id, client.Unit.App())}
+		return "", juju.Blocked("the secret of %s is not granted: run juju grant-secret %s %s", user, id, client.Unit.App())
 	case errors.Is(err, juju.ErrNotFound):
-		return "", transient{juju.Blocked("%s names %s, which does not exist: run juju add-secret NAME %s#file=FILE, "+
-			"then juju grant-secret NAME %s, and set the option to the new URI", user, id, key, client.Unit.App())}
+		return "", juju.Blocked("%s names %s, which does not exist: run juju add-secret NAME %s#file=FILE, "+
+			"then juju grant-secret NAME %s, and set the option to the new URI", user, id, key, client.Unit.App())
 	case err != nil:
-		return "", transient{juju.Waiting("waiting for the secret of %s: %v", user, err)}
+		return "", juju.Waiting("waiting for the secret of %s: %v", user, err)
 	}
 	value, ok := content[key]
 	if !ok {

@@ -21,16 +21,22 @@ func (o *operator) listPlugins(ctx context.Context) (map[string]string, error) {
 	if err := o.requireMain(); err != nil {
 		return nil, err
 	}
+	_, faults := o.wantedSources(ctx)
 	rows := [][]string{{"PLUGIN", "STATE", "ORIGIN", "PENDING"}}
 	for _, source := range o.resolution.Sources {
 		if source.Plugin != nil {
-			rows = append(rows, []string{source.Name, string(source.State), source.Origin, cmp.Or(o.pending(ctx, source), "-")})
+			rows = append(rows, []string{source.Name, string(source.State), source.Origin, cmp.Or(o.pending(source, faults[source.Name]), "-")})
 		}
 	}
 	results := map[string]string{"plugins": table(rows)}
 	notes := slices.Clone(o.resolution.Warnings)
 	for _, problem := range o.resolution.Problems {
 		notes = append(notes, problem.Message)
+	}
+	for _, name := range slices.Sorted(maps.Keys(faults)) {
+		if _, listed := o.source(name); !listed {
+			notes = append(notes, name+": "+faults[name].Error())
+		}
 	}
 	if len(notes) > 0 {
 		results["warnings"] = strings.Join(notes, "\n")
@@ -39,13 +45,12 @@ func (o *operator) listPlugins(ctx context.Context) (map[string]string, error) {
 }
 
 // pending says what stands between a plugin and being in force on this unit.
-func (o *operator) pending(ctx context.Context, source plugins.Source) string {
+func (o *operator) pending(source plugins.Source, fault error) string {
 	wish, accepted := sourceOf(source.Diff), o.shared.Accepted
 	_, unjudged := accepted.Pending[source.Name]
-	if fault := o.planFault(ctx, source); fault != nil {
-		return fault.Error()
-	}
 	switch {
+	case fault != nil:
+		return fault.Error()
 	case source.Err != nil:
 		return source.Err.Error()
 	case source.State == plugins.Unavailable:

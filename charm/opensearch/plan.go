@@ -13,7 +13,6 @@ import (
 	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/setting"
-	"opensearch-charm/plugins"
 )
 
 // What it takes to put a change in force.
@@ -43,24 +42,13 @@ func (o *operator) planChange(ctx context.Context) (map[string]string, error) {
 	if err := o.Juju.ActionParams(&proposed); err != nil {
 		return nil, err
 	}
-	current := o.resolution
 	o.options, o.resolution = proposed, o.resolve(ctx, proposed)
 	if err := o.inherit(); err != nil {
 		return nil, err
 	}
-	var faults []error
-	for _, problem := range o.resolution.Problems {
-		if !slices.Contains(current.Problems, problem) {
-			faults = append(faults, problem)
-		}
-	}
-	for _, source := range o.resolution.Sources {
-		if fault := o.planFault(ctx, source); fault != nil && !slices.ContainsFunc(faults, func(known error) bool { return known.Error() == fault.Error() }) {
-			faults = append(faults, fault)
-		}
-	}
-
-	changes, err := o.changes(ctx)
+	wanted, refused := o.wantedSources(ctx)
+	faults, standing := o.planFaults(refused)
+	changes, err := o.changes(ctx, cluster.Accepted{Good: wanted})
 	if err != nil {
 		return nil, err
 	}
@@ -77,27 +65,42 @@ func (o *operator) planChange(ctx context.Context) (map[string]string, error) {
 	if len(changes) > 0 {
 		results["plan"] = table(rows)
 	}
-	return results, errors.Join(faults...)
+	if len(standing) > 0 {
+		results["warnings"] = strings.Join(standing, "\n")
+	}
+	if len(faults) > 0 {
+		return results, errors.New(strings.Join(faults, "\n"))
+	}
+	return results, nil
 }
 
-// planFault says why a source would be refused. What holds it up whatever is
-// proposed, such as a secret that is not granted, is not the proposal's fault.
-func (o *operator) planFault(ctx context.Context, source plugins.Source) error {
-	if source.Err != nil {
-		if slices.ContainsFunc(o.Components(), func(c charm.Component) bool { return errors.Is(source.Err, c.Status) }) {
-			return nil
+// planFaults says why sources would be refused. What the status shows already,
+// such as a secret that is not granted, is standing, and not the proposal's fault.
+func (o *operator) planFaults(refused map[string]error) (faults, standing []string) {
+	add := func(err error) {
+		list := &faults
+		if slices.ContainsFunc(o.Components(), func(c charm.Component) bool { return errors.Is(err, c.Status) }) {
+			list = &standing
 		}
-		return source.Err
+		if err != nil && !slices.Contains(*list, err.Error()) {
+			*list = append(*list, err.Error())
+		}
 	}
-	if guard, ok := source.Plugin.(plugins.Guard); ok && len(source.Diff.Unload) > 0 && o.cluster(ctx) != nil {
-		return guard.Check(ctx, source.Input, pluginCluster{o, source.Name})
+	for _, problem := range o.resolution.Problems {
+		add(problem)
 	}
-	return nil
+	for _, source := range o.resolution.Sources {
+		add(source.Err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(refused)) {
+		add(refused[name])
+	}
+	return faults, standing
 }
 
-// changes compares the resolution in hand with what the leader has accepted and
-// this unit has written.
-func (o *operator) changes(ctx context.Context) ([]change, error) {
+// changes compares a proposal with what the leader has accepted, and the
+// resolution in hand with the secrets that this unit has written.
+func (o *operator) changes(ctx context.Context, proposal cluster.Accepted) ([]change, error) {
 	defaults := setting.Map{}
 	if o.cluster(ctx) != nil {
 		settings, err := o.view.Settings(ctx)
@@ -108,21 +111,9 @@ func (o *operator) changes(ctx context.Context) ([]change, error) {
 			return nil, err
 		}
 	}
-	accepted := o.shared.Accepted
-	proposal := cluster.Accepted{Good: map[string]cluster.Source{}}
-	for _, name := range accepted.Names() {
-		if o.keepsLastGood(name) {
-			proposal.Good[name] = accepted.Source(name)
-		}
-	}
-	for _, source := range o.resolution.Sources {
-		if !o.keepsLastGood(source.Name) {
-			proposal.Good[source.Name] = sourceOf(source.Diff)
-		}
-	}
 
 	var changes []change
-	before, after, booted := describeSources(accepted), describeSources(proposal), o.bootedKeys()
+	before, after, booted := describeSources(o.shared.Accepted), describeSources(proposal), o.bootedKeys()
 	for _, key := range keysOfBoth(before, after) {
 		from, to := before[key], after[key]
 		if from.text == to.text {

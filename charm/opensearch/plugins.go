@@ -89,11 +89,11 @@ func (o *operator) resolve(ctx context.Context, given options) plugins.Resolutio
 		Plugins: given.Plugins, Settings: given.Settings, SecureSettings: given.SecureSettings,
 		Switches: given.switches, Reserved: reserved,
 	})
-	// A plugin from a folder that cannot be read now must not give way to the
-	// one that it overrode.
+	// A plugin whose manifest cannot be read now must not give way to the one
+	// that it overrode.
 	for i, source := range resolution.Sources {
-		if origin := o.shared.Origins[source.Name]; slices.Contains(resolution.Unread, origin) {
-			source.State, source.Diff = plugins.Failed, plugins.Diff{}
+		if origin := o.shared.Origins[source.Name]; origin != source.Origin && slices.Contains(resolution.Unread, origin) {
+			source.State, source.Diff, source.Unsure = plugins.Failed, plugins.Diff{}, true
 			source.Err = juju.Waiting("its manifest in the %s cannot be read, so its last good settings stay", origin)
 			resolution.Sources[i] = source
 		}
@@ -174,6 +174,9 @@ func (o *operator) callPlugins(ctx context.Context) error {
 	}
 	fit := health.Status != api.Red && !o.upgrading()
 	for _, source := range o.resolution.Sources {
+		if source.Unsure {
+			continue
+		}
 		var err error
 		if caller, ok := source.Plugin.(plugins.Caller); ok && fit {
 			err = caller.Call(ctx, source.Input, pluginCluster{o, source.Name})

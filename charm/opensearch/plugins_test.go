@@ -9,12 +9,15 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/fake/search"
 	"opensearch-charm/internal/model"
 	"opensearch-charm/internal/node"
@@ -33,33 +36,46 @@ func zipOf(t *testing.T, files map[string]string) []byte {
 	return out.Bytes()
 }
 
+// sitePlugin returns the files of a manifest that installs a zip of the OpenSearch
+// plugin that it needs. An empty digest stands for the right one.
+func sitePlugin(t *testing.T, version, needs, digest, manifest string) map[string]string {
+	t.Helper()
+	plugin := zipOf(t, map[string]string{"plugin-descriptor.properties": "name=" + needs + "\nclassname=a.B\nopensearch.version=" + version + "\n"})
+	if digest == "" {
+		digest = fmt.Sprintf("%x", sha256.Sum256(plugin))
+	}
+	manifest += fmt.Sprintf("\nformat: 1\nneeds: %s\narchives: [{file: plugin.zip, sha256: %q}]\n", needs, digest)
+	return map[string]string{"plugin.zip": string(plugin), "site.yaml": manifest}
+}
+
+// resourceOf returns the resources of a deployment whose plugins resource holds the files.
+func resourceOf(t *testing.T, files map[string]string) map[string]string {
+	t.Helper()
+	resource := filepath.Join(t.TempDir(), "plugins.archive")
+	require.NoError(t, os.WriteFile(resource, zipOf(t, files), 0o600))
+	return map[string]string{pluginsResource: resource}
+}
+
 // deployWithMailer deploys with a site's plugin in the resource: a manifest, and
 // a zip that the image lacks.
 func deployWithMailer(t *testing.T, units int, digest string) rig {
 	t.Helper()
-	plugin := zipOf(t, map[string]string{"plugin-descriptor.properties": "name=mailer\nclassname=a.B\nopensearch.version=3.5.0\n"})
-	if digest == "" {
-		digest = fmt.Sprintf("%x", sha256.Sum256(plugin))
-	}
-	resource := filepath.Join(t.TempDir(), "plugins.archive")
-	require.NoError(t, os.WriteFile(resource, zipOf(t, map[string]string{"mailer.zip": string(plugin), "mail.yaml": `
-format: 1
+	r := newRig(t)
+	r.Search.Catalog["mail.limit"] = search.Setting{Kind: search.Dynamic, Default: "1", Plugin: "mailer"}
+	r.Search.Catalog["mail.retries"] = search.Setting{Kind: search.Dynamic, Default: "1", Plugin: "mailer"}
+	r.Search.Catalog["mail.password"] = search.Setting{Kind: search.Secure, Plugin: "mailer"}
+	r.Deploy("3.5", model.DeployOptions{Units: units, Resources: resourceOf(t, sitePlugin(t, "3.5.0", "mailer", digest, `
 name: mail
-needs: mailer
 options:
   limit: {type: integer, default: 3}
+  retries: {type: integer}
   login: {type: secret}
 settings:
   mail.limit: {live: true, value: "{{ .limit }}"}
+  mail.retries: {live: true, value: "{{ .retries }}"}
 keystore:
   mail.password: {live: false, value: '{{ secret .login "settings" }}'}
-archives:
-  - {file: mailer.zip, sha256: "` + digest + `"}
-`}), 0o600))
-	r := newRig(t)
-	r.Search.Catalog["mail.limit"] = search.Setting{Kind: search.Dynamic, Default: "1", Plugin: "mailer"}
-	r.Search.Catalog["mail.password"] = search.Setting{Kind: search.Secure, Plugin: "mailer"}
-	r.Deploy("3.5", model.DeployOptions{Units: units, Resources: map[string]string{pluginsResource: resource}})
+`))})
 	r.settle()
 	r.requireActive()
 	return r
@@ -93,12 +109,26 @@ func TestSitePluginIsInstalledAndRemoved(t *testing.T) {
 	assert.Empty(t, r.Cluster().Persistent)
 }
 
+func TestSitePluginTakesANewOptionLiveWhileANodeIsDown(t *testing.T) {
+	r := deployWithMailer(t, 3, "")
+	r.configure("plugins", "mail: true")
+	r.configure("suspend", "2")
+	r.configure("plugins", "mail: {retries: 5}")
+	assert.Equal(t, "5", r.Unit(0).Node.Effective("mail.retries"))
+	r.configure("suspend", "")
+	r.requireActive()
+	r.assertStarts(2, 2, 3)
+}
+
 func TestZipWithTheWrongDigestIsNotInstalled(t *testing.T) {
 	r := deployWithMailer(t, 2, fmt.Sprintf("%x", sha256.Sum256(nil)))
 	r.configure("plugins", "mail: true", "settings", dynamicKey+": 7")
 	assert.Regexp(t, "^blocked: .*its SHA-256 is", r.Leader().Status())
 	r.assertEffective(dynamicKey, "7")
 	r.assertStarts(1, 1)
+	assert.Regexp(t, "(?m)^mail .*its SHA-256 is", r.action(r.Unit(1), "list-plugins", nil)["plugins"])
+	r.configure("plugins", "")
+	assert.Contains(t, r.Action(r.Unit(1), "plan", map[string]any{"plugins": "mail: true"}).Message, "its SHA-256 is")
 }
 
 func TestKNNIsUnloadedOn3UnlessAnIndexNeedsIt(t *testing.T) {
@@ -120,6 +150,25 @@ func TestKNNIsUnloadedOn3UnlessAnIndexNeedsIt(t *testing.T) {
 	r.requireActive()
 	r.assertEffective("knn.algo_param.index_thread_qty", "4")
 	assert.Len(t, r.restarted(), 3)
+}
+
+func TestAKeyThatLeavesWithItsPluginHoldsUpNoOther(t *testing.T) {
+	r := deployed(t, "3.5", 3, "plugins", "knn: {circuit_breaker: false}")
+	// The key is held at its default while a node runs that booted with it. The
+	// last of those goes with no turn, so no update has the new manager archive it.
+	r.Config("plugins", "knn: false")
+	r.Until("two nodes are back", func() bool {
+		return len(r.restarted()) == 2 && len(r.Cluster().Members) == 3 && r.Cluster().Persistent[cluster.AllocationKey].String() == ""
+	})
+	for _, u := range r.Units() {
+		if slices.Contains(u.Node.Plugins, search.KNN) {
+			u.KillProcess()
+		}
+	}
+	r.configure("settings", dynamicKey+": 7")
+	r.assertStatus("^active")
+	r.assertEffective(dynamicKey, "7")
+	assert.NotContains(t, fmt.Sprint(r.Cluster().Persistent), "knn.")
 }
 
 func TestManifestsOfTheCharmAndTheImage(t *testing.T) {
@@ -146,6 +195,27 @@ func TestManifestsOfTheCharmAndTheImage(t *testing.T) {
 	listed := r.action(r.Unit(0), "list-plugins", nil)["plugins"]
 	for _, row := range []string{"buckets +enabled +image +-", "knn +enabled +built-in +-", "ml-commons +unavailable +charm", "reindex +disabled"} {
 		assert.Regexp(t, "(?m)^"+row, listed)
+	}
+}
+
+func TestAManifestWhoseNameCannotBeReadKeepsItsPlugin(t *testing.T) {
+	const file = node.Home + "/plugins.d/10-site.yaml"
+	for name, plugin := range map[string]string{"of its own": "buckets", "that overrides another": "reindex"} {
+		t.Run(name, func(t *testing.T) {
+			manifest := "format: 1\nname: " + plugin + "\non_by_default: true\nsettings:\n  " + dynamicKey + ": {live: true, value: '7'}\n"
+			r := newRig(t)
+			image := r.Images["3.5"]
+			image.Files = map[string]string{file: manifest}
+			r.Images["site"] = image
+			r.Deploy("site", model.DeployOptions{})
+			r.settle()
+			u := r.Unit(0)
+			r.Must(u.Pebble.Files.Write(file, []byte(strings.Replace(manifest, "name:", "title:", 1)), u.Machine.User, 0o644))
+			r.configure("settings", "cluster.max_shards_per_node: 9")
+			r.assertStatus("^blocked: .*10-site.yaml")
+			r.assertEffective(dynamicKey, "7")
+			r.assertStarts(1)
+		})
 	}
 }
 
@@ -180,6 +250,14 @@ func TestPlanShowsTheDiffAndChangesNothing(t *testing.T) {
 		assert.Contains(t, refused.Message, "node.name")
 	}
 	assert.Empty(t, r.Effects)
+}
+
+func TestPlanTellsOfASourceThatIsHeldAlready(t *testing.T) {
+	r := deployed(t, "3.5", 1)
+	r.configure("settings", "node.name: mine")
+	results := r.action(r.Leader(), "plan", map[string]any{"settings": "node.name: yours\n" + dynamicKey + ": 7"})
+	assert.Equal(t, "no changes", results["plan"])
+	assert.Contains(t, results["warnings"], "node.name")
 }
 
 func TestPlanMasksSecrets(t *testing.T) {

@@ -2,7 +2,6 @@ package opensearch
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -25,25 +24,15 @@ func (o *operator) applySettings(ctx context.Context) error {
 	if o.settingsWait(ctx) {
 		return nil
 	}
-	up := o.cluster(ctx) != nil
-	wish := cluster.Wish{Sources: o.wantedSources(ctx, up), Installing: map[string]bool{}, Booted: o.bootedKeys(), Default: o.declaredDefault}
-	if !up {
-		o.shared.Accepted = o.shared.Accepted.Unjudged(wish.Sources)
+	wanted, faults := o.wantedSources(ctx)
+	for _, name := range slices.Sorted(maps.Keys(faults)) {
+		o.Report(name, faults[name])
+	}
+	if o.cluster(ctx) == nil {
+		o.shared.Accepted = o.shared.Accepted.Unjudged(wanted)
 		return nil
 	}
-	for name, source := range wish.Sources {
-		for _, digest := range source.Install {
-			if len(o.stayingWhere(func(u peer.Unit) bool { return !slices.Contains(u.Installed, digest) })) > 0 {
-				wish.Installing[name] = true
-			}
-		}
-	}
-	for _, source := range o.resolution.Sources {
-		lacks := func(u peer.Unit) bool { return slices.Contains(u.Unloaded, source.Plugin.Info().Needs) }
-		if source.Plugin != nil && len(o.stayingWhere(lacks)) > 0 {
-			wish.Installing[source.Name] = true
-		}
-	}
+	wish := cluster.Wish{Sources: wanted, Installing: o.installing(wanted), Booted: o.bootedKeys(), Default: o.declaredDefault}
 	applied, err := cluster.ApplySettings(ctx, &o.view, o.shared.Accepted, wish)
 	if err != nil {
 		return err
@@ -51,6 +40,25 @@ func (o *operator) applySettings(ctx context.Context) error {
 	o.shared.Accepted = applied.Accepted
 	o.noteArchived(applied.Archived)
 	return nil
+}
+
+// installing names the sources whose plugin some running node has yet to load. A
+// node that is down loads it when it starts.
+func (o *operator) installing(wanted map[string]cluster.Source) map[string]bool {
+	zips := cluster.Accepted{Good: wanted}.Inputs().Install
+	installing := map[string]bool{}
+	for _, source := range o.resolution.Sources {
+		if source.Plugin == nil {
+			continue
+		}
+		needs := source.Plugin.Info().Needs
+		digest, fromZip := zips[needs]
+		installing[source.Name] = len(o.stayingWhere(func(u peer.Unit) bool {
+			return slices.Contains(u.Unloaded, needs) || fromZip && u.Up && !slices.Contains(u.Installed, digest)
+		})) > 0
+	}
+	maps.DeleteFunc(installing, func(_ string, is bool) bool { return !is })
+	return installing
 }
 
 func (o *operator) noteArchived(keys []string) {
@@ -78,12 +86,14 @@ func (o *operator) declaredDefault(key string) *setting.Value {
 }
 
 // wantedSources returns what each source wants, or last wanted if it has failed.
-func (o *operator) wantedSources(ctx context.Context, up bool) map[string]cluster.Source {
+// The faults say, by source, why a plugin cannot be installed or taken away.
+func (o *operator) wantedSources(ctx context.Context) (wanted map[string]cluster.Source, faults map[string]error) {
 	last := o.shared.Accepted
-	wanted := map[string]cluster.Source{}
+	wanted, faults = map[string]cluster.Source{}, map[string]error{}
+	held := map[string]cluster.Source{}
 	for _, name := range last.Names() {
 		if o.keepsLastGood(name) {
-			wanted[name] = last.Source(name)
+			held[name] = last.Source(name)
 		}
 	}
 	for _, source := range o.resolution.Sources {
@@ -93,37 +103,34 @@ func (o *operator) wantedSources(ctx context.Context, up bool) map[string]cluste
 		wish, before := sourceOf(source.Diff), last.Source(source.Name)
 		if archive := source.Diff.Install; archive != nil && !maps.Equal(wish.Install, before.Install) {
 			if err := archive.Verify(o.image.Version); err != nil {
-				o.Report(source.Name, asBlocked(err))
-				wanted[source.Name] = before
+				held[source.Name], faults[source.Name] = before, err
 				continue
 			}
 		}
-		if guard, ok := source.Plugin.(plugins.Guard); ok && len(wish.Unload) > 0 {
-			wish.Unload = o.guardUnload(ctx, guard, source, before.Unload, up)
+		var err error
+		if wish.Unload, err = o.guardUnload(ctx, source, before.Unload); err != nil {
+			faults[source.Name] = err
 		}
 		wanted[source.Name] = wish
 	}
-	return wanted
-}
-
-// guardUnload returns what a source may unload. Only a running cluster can tell
-// whether an index needs a plugin, unless there has never been one.
-func (o *operator) guardUnload(ctx context.Context, guard plugins.Guard, source plugins.Source, before []string, up bool) []string {
-	if !up {
-		if o.shared.Cluster.Name == "" && len(o.stayingWhere(func(u peer.Unit) bool { return u.Volume == nil || u.Volume.UUID != "" })) == 0 {
-			return source.Diff.Unload
+	maps.Copy(wanted, held)
+	for _, name := range last.Names() {
+		if err := o.guardUninstall(ctx, name, wanted); err != nil {
+			held[name], faults[name] = last.Good[name], err
 		}
-		return before
 	}
-	err := guard.Check(ctx, source.Input, pluginCluster{o, source.Name})
-	if err == nil {
-		return source.Diff.Unload
+
+	// No key may have two values, so a source that is held gives way.
+	settings := last.Inputs().Settings
+	for name, source := range wanted {
+		if _, isHeld := held[name]; !isHeld {
+			maps.Copy(settings, source.Settings)
+		}
 	}
-	o.Report(source.Name, err)
-	if refused := (juju.Status{}); errors.As(err, &refused) && refused.State == juju.StateBlocked {
-		return nil
+	for name, source := range held {
+		wanted[name] = source.Yielding(settings)
 	}
-	return before
+	return wanted, faults
 }
 
 func sourceOf(diff plugins.Diff) cluster.Source {
@@ -135,6 +142,7 @@ func sourceOf(diff plugins.Diff) cluster.Source {
 	}
 	if diff.Install != nil {
 		source.Install = map[string]string{diff.Install.Name(): diff.Install.SHA256()}
+		source.IndexTerms = diff.Install.IndexTerms()
 	}
 	return source
 }

@@ -244,6 +244,25 @@ func TestTwoSourcesThatDisagreeAreRefusedByName(t *testing.T) {
 	r.assertEffective(key, "3")
 }
 
+func TestAFailedSourceYieldsItsKeyToAGoodOne(t *testing.T) {
+	const key = "knn.algo_param.index_thread_qty"
+	r := deployed(t, "3.5", 1)
+	r.configure("settings", key+": 3\n"+dynamicKey+": 7")
+	r.configure("settings", "[", "plugins", "knn: {index_threads: 2}")
+	r.assertStatus("^blocked: .*fix the settings option")
+	r.assertEffective(key, "2")
+	r.assertEffective(dynamicKey, "7")
+	assert.Contains(t, r.Unit(0).File("opensearch.yml"), key+`": "2"`)
+}
+
+func TestKeysThatCouldNotBeUndoneAreRefused(t *testing.T) {
+	r := deployed(t, "3.5", 1)
+	for _, key := range []string{"cluster.blocks.read_only", "cluster.blocks.read_only_allow_delete", "gateway.recover_after_data_nodes"} {
+		r.configure("settings", key+": 1")
+		r.assertStatus("^blocked: .*" + key + ".*the charm owns this key")
+	}
+}
+
 func TestSettingsFollowAnAPIThatFailed(t *testing.T) {
 	r := deployed(t, "3.5", 2)
 	r.failing("PUT /_cluster/settings")
@@ -287,6 +306,43 @@ func TestFailedBootRollsBack(t *testing.T) {
 			r.assertEffective(staticKey, "6")
 		})
 	}
+}
+
+func TestANewNodeThatFailsToBootTakesNothingFromTheOthers(t *testing.T) {
+	r := deployWithMailer(t, 2, "")
+	r.configure("plugins", "mail: true", "settings", staticKey+": 5")
+	r.Scale(3)
+	r.Until("the new node starts", func() bool { return len(r.Units()) == 3 && r.Unit(2).Starts > 0 })
+	// Its fault has nothing to do with the options, and passes.
+	added := r.Unit(2)
+	r.put(added, "jvm.options.d/site.options", []byte("broken\n"))
+	r.Until("it fails", func() bool { return added.Failures > 0 })
+	r.put(added, "jvm.options.d/site.options", nil)
+	r.settle()
+	r.assertStatus(`^blocked: \(boot\)`)
+	for _, u := range r.Units()[:2] {
+		assert.Equal(t, 2, u.Starts, u.Name)
+		assert.Contains(t, u.Node.Plugins, "mailer", u.Name)
+	}
+
+	r.AnyRestart = true
+	r.action(r.Leader(), "restart", nil)
+	r.settle()
+	r.requireActive()
+	r.assertEffective(staticKey, "5")
+}
+
+func TestANodeThatFailsWithAnothersFallbackTakesItsOwn(t *testing.T) {
+	r := deployed(t, "3.5", 1, "heap_size", "4g")
+	r.configure("settings", staticKey+": many")
+	r.Scale(2)
+	r.Until("the new node starts", func() bool { return len(r.Units()) == 2 && r.Unit(1).Starts > 0 })
+	r.Unit(1).Machine.Memory = 2 << 30
+	r.Run(2 * time.Minute)
+	require.NotNil(t, r.Unit(1).Node)
+	r.settle()
+	r.assertStatus(`^blocked: \(boot\).*\[many\]`)
+	assert.Equal(t, 1, r.Unit(1).Failures)
 }
 
 func TestBadKeyCannotKeepAClusterFromStarting(t *testing.T) {

@@ -14,7 +14,10 @@ type Source struct {
 	Settings setting.Map `json:"settings,omitempty"`
 	// Install maps a plugin's name to the digest of its zip.
 	Install map[string]string `json:"install,omitempty"`
-	Unload  []string          `json:"unload,omitempty"`
+	// IndexTerms give away an index that needs what Install holds. They are kept
+	// here because they matter most once the manifest is gone.
+	IndexTerms []string `json:"index-terms,omitempty"`
+	Unload     []string `json:"unload,omitempty"`
 }
 
 // Digest is equal for equal sources.
@@ -24,6 +27,16 @@ func (s Source) Digest() string {
 
 func (s Source) empty() bool {
 	return len(s.Settings)+len(s.Install)+len(s.Unload) == 0
+}
+
+// Yielding returns the source without the keys that others give another value.
+func (s Source) Yielding(others setting.Map) Source {
+	s.Settings = maps.Clone(s.Settings)
+	maps.DeleteFunc(s.Settings, func(key string, value setting.Value) bool {
+		other, set := others[key]
+		return set && !other.Equal(value)
+	})
+	return s
 }
 
 // Accepted is what the leader tells every unit to write into its files.

@@ -129,7 +129,7 @@ func (knn) Check(ctx context.Context, _ plugins.Input, cluster plugins.Cluster) 
 	if len(names) > maxNamed {
 		names = append(names[:maxNamed], fmt.Sprintf("and %d more", len(names)-maxNamed))
 	}
-	return juju.Blocked("cannot unload k-NN while indices need it (%s): delete them, or turn knn back on", strings.Join(names, ", "))
+	return juju.Blocked("cannot unload k-NN while indices need it (%s): delete them, or turn it back on", strings.Join(names, ", "))
 }
 
 // knnField is a field of a mapping, or the mapping itself.

@@ -47,7 +47,11 @@ func (n *Network) shardRoutes() {
 	n.HandleElected("GET /_all", func(r Request) (int, any) {
 		indices := object{}
 		for name, index := range r.Cluster.Indices {
-			indices[name] = object{"settings": object{"index.knn": strconv.FormatBool(index.Vectors)}}
+			settings := object{"index.knn": strconv.FormatBool(index.Vectors)}
+			if index.Analyzer != "" {
+				settings["index.analysis.analyzer.default.type"] = index.Analyzer
+			}
+			indices[name] = object{"settings": settings}
 		}
 		return http.StatusOK, indices
 	})

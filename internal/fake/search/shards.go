@@ -24,6 +24,8 @@ type Index struct {
 	Require string
 	// Vectors says that it needs k-NN.
 	Vectors bool
+	// Analyzer is the type of its default analyzer, if it sets one.
+	Analyzer string
 
 	shards []*shard
 }
