@@ -36,7 +36,8 @@ options:
     default: false
     description: |
       Start no node until peer-cluster is related to a main application, and join
-      its cluster. Set it at deploy time: it has no effect once a node has started.
+      its cluster. Set it at deploy time. Later, false only lets a failover that
+      has missed changes take over.
   roles:
     type: string
     default: ""

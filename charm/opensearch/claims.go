@@ -163,6 +163,10 @@ func (o *operator) sweepClaims(ctx context.Context, client kubernetes, policy cl
 		// The watcher tells when there is a cluster, and the scaling step when units have left.
 		return nil
 	}
+	if o.upgrading() {
+		// Juju shows a pod of the old charm no new policy, and a deletion cannot be undone.
+		return nil
+	}
 	settings, err := o.view.Settings(ctx)
 	if err != nil {
 		return err

@@ -509,8 +509,10 @@ func TestScalingDownDuringThePause(t *testing.T) {
 	r.pace()
 	r.assertStatus(pausedStatus)
 	assert.Equal(t, "2.19.1 2.19.1 2.19.1", r.versions(), "no other node goes past the point of no return")
+	assert.Len(t, r.kube.claims, 4, "a leader of the old release would not see a change to Retain")
 	r.resume()
 	r.requireDone()
+	assert.Len(t, r.kube.claims, 3)
 }
 
 func TestRemovingTheOnlyNewPodAndRefreshingBackGivesUpAnUpgrade(t *testing.T) {
