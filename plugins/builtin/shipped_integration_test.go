@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"opensearch-charm/internal/api"
+	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/local/pod"
 	"opensearch-charm/internal/workloads"
 	"opensearch-charm/juju"
@@ -116,6 +117,11 @@ func checkGuard(t *testing.T, client *api.Client) {
 	create(".hidden.one", `{"settings": {"index.hidden": true}, "mappings": {"properties": {"a.b": `+vector+`}}}`)
 	create("templated", `{"mappings": {"dynamic_templates": [{"v": {"match": "v*", "mapping": `+vector+`}}]}}`)
 	assert.Equal(t, juju.Blocked("cannot unload k-NN while indices need it (.hidden.one, closed, templated): delete them, or turn it back on"), check())
+
+	// A manifest's terms find the same indices.
+	using, err := cluster.IndicesUsing(t.Context(), client, []string{"index.knn", "knn_*"})
+	require.NoError(t, err)
+	assert.Equal(t, []string{".hidden.one", "closed", "templated"}, using)
 }
 
 func TestAManifestSuppliesTheRealKNNZip(t *testing.T) {
