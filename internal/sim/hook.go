@@ -125,7 +125,7 @@ func (h *run) dispatch() {
 		exit = 1
 		h.hook.Stderr(err.Error())
 	}
-	injected := h.call("juju", "commit", h.wrote) != nil
+	injected := h.call("juju", "commit", h.wrote) != nil && exit == 0
 	if injected {
 		check(r.Model.FailNextCommit(u.Name))
 	}
