@@ -15,7 +15,6 @@ import (
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/peer"
 	"opensearch-charm/internal/setting"
-	"opensearch-charm/juju"
 )
 
 // nodeData is the context "node" of the templates.
@@ -136,39 +135,6 @@ func (o *operator) writeConfig(context.Context) error {
 	}
 	o.container.Prefetch(paths...)
 	return o.container.Write(files...)
-}
-
-// writeArchives puts the plugin zips where the launcher installs them from.
-func (o *operator) writeArchives(context.Context) error {
-	for name, digest := range o.staged.Inputs.Install {
-		if _, err := o.container.Stat(node.Archive(digest)); !errors.Is(err, fs.ErrNotExist) {
-			if err != nil {
-				return err
-			}
-			continue
-		}
-		archive := o.manager.Archive(digest)
-		if archive == nil {
-			// Go on, since the node may well start without it. If it does
-			// not, that is a failed boot like any other.
-			o.Report("plugins", juju.Blocked("no manifest offers the zip of %s any more: attach the plugins resource that has it", name))
-			delete(o.staged.Inputs.Install, name)
-			continue
-		}
-		if err := archive.Verify(o.image.Version); err != nil {
-			o.Report("plugins", asBlocked(err))
-			delete(o.staged.Inputs.Install, name)
-			continue
-		}
-		zip, err := archive.Open()
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(o.container.Push(node.Archive(digest), zip, nil, 0o644), zip.Close()); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // writeHelper copies the charm's binary into the container. New charm code only

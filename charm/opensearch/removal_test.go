@@ -67,3 +67,20 @@ func TestAnIndexWithAManifestsTermKeepsItsPlugin(t *testing.T) {
 	r.requireActive()
 	assert.NotContains(t, u.Node.Plugins, "analysis-icu")
 }
+
+func TestANewPodKeepsAPluginThatTheResourceHasLost(t *testing.T) {
+	r := newRig(t)
+	r.Images["slim"] = sim.Image{Version: "3.5.0", Plugins: []string{search.Security}}
+	r.Deploy("slim", model.DeployOptions{Resources: resourceOf(t, sitePlugin(t, "3.5.0", search.KNN, "", "name: vectors\non_by_default: true"))})
+	r.settle()
+	r.Cluster().Create(search.Index{Name: "embeddings", Vectors: true})
+	r.Must(r.Model.Refresh(sim.App, nil, resourceOf(t, nil)))
+	r.settle()
+	r.assertStatus(`^blocked: .*indices need it \(embeddings\)`)
+	assert.Contains(t, r.Unit(0).Node.Plugins, search.KNN)
+
+	r.Cluster().Delete("embeddings")
+	r.settle()
+	r.requireActive()
+	assert.NotContains(t, r.Unit(0).Node.Plugins, search.KNN)
+}

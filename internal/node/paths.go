@@ -16,6 +16,9 @@ const (
 
 	// LedgerFile is the only record that outlives the container.
 	LedgerFile = Volume + "/charm/ledger.json"
+	// ArchivesDir holds plugin zips to install, named by digest. A new pod needs
+	// them even if the resource that it comes with no longer has them.
+	ArchivesDir = Volume + "/charm/archives"
 )
 
 // The charm's own folder. It is lost with the container, as are the files and
@@ -25,8 +28,6 @@ const (
 
 	// Helper is the charm's binary, which launches and watches the node.
 	Helper = Dir + "/helper"
-	// ArchivesDir holds plugin zips to install, named by digest.
-	ArchivesDir = Dir + "/archives"
 
 	// Written by the charm.
 	ImageFile     = Dir + "/image.json"
