@@ -41,7 +41,7 @@ func TestIdleHookKeepsAClientThatCameAfterTheLastOne(t *testing.T) {
 
 func TestIdleHookAsksTheNodeEachThingOnce(t *testing.T) {
 	assert.Equal(t, []string{
-		"GET /_cluster/state/cluster_manager_node,nodes", "GET /_cluster/settings", "GET /_plugins/_security/health",
+		"GET /_cluster/state/cluster_manager_node,nodes,blocks", "GET /_cluster/settings", "GET /_plugins/_security/health",
 		"GET /_plugins/_security/api/internalusers/admin", "GET /_cluster/health",
 	}, deployed(t, "3.5", 1).idleCalls()["api"])
 }

@@ -77,6 +77,19 @@ func TestDoTellsFailuresApart(t *testing.T) {
 	assert.ErrorIs(t, err, ErrUnreachable)
 }
 
+func TestAManagerCountsOnceItHasRecoveredTheState(t *testing.T) {
+	for blocks, want := range map[string]string{
+		`{}`: "db-0",
+		`{"6":{"description":"cluster read-only (api)"}}`:           "db-0",
+		`{"1":{"description":"state not recovered / initialized"}}`: "",
+	} {
+		client, _ := answering(http.StatusOK, `{"cluster_manager_node":"id","nodes":{"id":{"name":"db-0"}},"blocks":{"global":`+blocks+`}}`)
+		members, err := client.Members(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, want, members.Manager, blocks)
+	}
+}
+
 func TestSettingsAreSetAndDeleted(t *testing.T) {
 	client, node := answering(http.StatusOK, `{"persistent":{"a":"1","b":["x"]},"transient":{"a":"2"}}`)
 	settings, err := client.Settings(t.Context())

@@ -18,7 +18,8 @@ const (
 // Members is one node's view of who is in the cluster.
 type Members struct {
 	UUID string
-	// Manager names the elected cluster manager. It is empty if the node has none.
+	// Manager names the elected cluster manager. It is empty if the node has none,
+	// and until the manager has recovered the state, when the settings seem empty.
 	Manager string
 	// Nodes maps a node's id to its name.
 	Nodes map[string]string
@@ -42,9 +43,16 @@ func (c *Client) Members(ctx context.Context) (Members, error) {
 		Nodes   map[string]struct {
 			Name string `json:"name"`
 		} `json:"nodes"`
+		Blocks struct {
+			Global map[string]struct{} `json:"global"`
+		} `json:"blocks"`
 	}
-	err := c.get(ctx, "/_cluster/state/cluster_manager_node,nodes?local=true&filter_path=cluster_uuid,cluster_manager_node,nodes.*.name", &state)
-	members := Members{UUID: state.UUID, Manager: state.Nodes[state.Manager].Name, Nodes: map[string]string{}}
+	const stateNotRecovered = "1"
+	err := c.get(ctx, "/_cluster/state/cluster_manager_node,nodes,blocks?local=true&filter_path=cluster_uuid,cluster_manager_node,nodes.*.name,blocks.global", &state)
+	members := Members{UUID: state.UUID, Nodes: map[string]string{}}
+	if _, early := state.Blocks.Global[stateNotRecovered]; !early {
+		members.Manager = state.Nodes[state.Manager].Name
+	}
 	for id, member := range state.Nodes {
 		members.Nodes[id] = member.Name
 	}

@@ -188,7 +188,7 @@ func (c *Cluster) Voters() []*Node {
 }
 
 func (n *Network) clusterRoutes() {
-	n.Handle("GET /_cluster/state/cluster_manager_node,nodes", func(r Request) (int, any) {
+	n.Handle("GET /_cluster/state/cluster_manager_node,nodes,blocks", func(r Request) (int, any) {
 		answer, nodes := object{"cluster_uuid": "_na_"}, object{r.Node.disk.id: object{"name": r.Node.Name}}
 		if known := r.Node.disk.cluster; known != nil {
 			answer["cluster_uuid"] = known.UUID
