@@ -64,6 +64,9 @@ type Cluster interface {
 	// either may be nil. An answer other than 2xx is an *APIError. The call
 	// ends at ctx's deadline, or after 30 seconds if it has none.
 	Do(ctx context.Context, method, path string, body, result any) error
+	// Persistent returns the value of a persistent setting, or "". It costs no
+	// call if the hook has read the settings since its last write.
+	Persistent(ctx context.Context, key string) (string, error)
 	// UUID identifies the cluster.
 	UUID() string
 	// Behind lists the units on whose node this plugin's keystore entries and

@@ -2,6 +2,7 @@ package opensearch
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -25,6 +26,14 @@ func (c pluginCluster) Do(ctx context.Context, method, path string, body, result
 		c.o.view.outdate()
 	}
 	return c.o.view.client.Do(ctx, method, path, body, result)
+}
+
+func (c pluginCluster) Persistent(ctx context.Context, key string) (string, error) {
+	settings, err := c.o.view.Settings(ctx)
+	if err != nil {
+		return "", fmt.Errorf("cannot read the cluster's settings: %w", err)
+	}
+	return settings.Persistent[key].String(), nil
 }
 
 func (c pluginCluster) UUID() string { return c.o.view.members.UUID }

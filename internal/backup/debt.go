@@ -31,7 +31,7 @@ func (debt) FormatVersion() int { return 1 }
 // settleDebt reopens the indices of a restore whose hook died. It leaves a
 // debt on which another unit may still be at work, and says so.
 func (s Service) settleDebt(ctx context.Context) error {
-	text, err := s.note(ctx, debtNote)
+	text, err := s.Cluster.Persistent(ctx, debtNote)
 	if err != nil || text == "" {
 		return err
 	}

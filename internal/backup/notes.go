@@ -8,7 +8,6 @@ import (
 	"opensearch-charm/internal/api"
 	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/setting"
-	"opensearch-charm/plugins"
 )
 
 // Notes are persistent settings. Each is written before the change that it
@@ -20,22 +19,6 @@ const (
 	// registeredNote says that a repository of ours may be registered.
 	registeredNote = cluster.RecordPrefix + "backup.registered"
 )
-
-// Cluster is a plugins.Cluster that shares the settings which its pass has read.
-type Cluster interface {
-	plugins.Cluster
-	// Settings asks the cluster only if the pass has not since its last write.
-	Settings(ctx context.Context) (api.Settings, error)
-}
-
-// note returns "" for one that is absent.
-func (s Service) note(ctx context.Context, key string) (string, error) {
-	settings, err := s.Cluster.Settings(ctx)
-	if err != nil {
-		return "", fmt.Errorf("cannot read the cluster's settings: %w", err)
-	}
-	return settings.Persistent[key].String(), nil
-}
 
 // setNote deletes the note if text is "".
 func (s Service) setNote(ctx context.Context, key, text string) error {

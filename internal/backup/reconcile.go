@@ -26,7 +26,7 @@ const (
 type Service struct {
 	Driver  Driver
 	In      plugins.Input
-	Cluster Cluster
+	Cluster plugins.Cluster
 }
 
 // store returns nil while there is no relation or the plugin is off.
@@ -118,7 +118,7 @@ type pass struct {
 
 // withdraw undoes the registration. The backups stay where they are.
 func (p *pass) withdraw(ctx context.Context) error {
-	noted, err := p.note(ctx, registeredNote)
+	noted, err := p.Cluster.Persistent(ctx, registeredNote)
 	if err != nil || noted == "" && *p.memory == (memory{}) {
 		return err
 	}
@@ -197,7 +197,7 @@ func (p *pass) check(ctx context.Context) error {
 	if _, ours := repo.registered[repo.view]; !ours && repo.registered[repo.main].Type != "" {
 		return juju.Blocked("a snapshot repository named %q exists already: unregister it, which deletes no snapshot", repo.main)
 	}
-	noted, err := p.note(ctx, registeredNote)
+	noted, err := p.Cluster.Persistent(ctx, registeredNote)
 	if err == nil && noted == "" {
 		err = p.setNote(ctx, registeredNote, "true")
 	}

@@ -125,7 +125,10 @@ func (r *rig) Do(ctx context.Context, method, path string, body, result any) err
 }
 
 // Settings is not among the calls, since the pass has read them anyway.
-func (r *rig) Settings(ctx context.Context) (api.Settings, error) { return r.client.Settings(ctx) }
+func (r *rig) Persistent(ctx context.Context, key string) (string, error) {
+	settings, err := r.client.Settings(ctx)
+	return settings.Persistent[key].String(), err
+}
 
 func (r *rig) UUID() string        { return r.uuid }
 func (r *rig) Behind() []juju.Unit { return r.behind }

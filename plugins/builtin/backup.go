@@ -57,10 +57,8 @@ func (b backups) Diff(_ context.Context, in plugins.Input) (plugins.Diff, error)
 	return plugins.Diff{Secrets: store.Secrets, TrustedCAs: store.TrustedCAs}, nil
 }
 
-// service needs the cluster that the charm hands to its plugins, which also
-// implements backup.Cluster.
 func (b backups) service(in plugins.Input, cluster plugins.Cluster) backup.Service {
-	return backup.Service{Driver: b.driver, In: in, Cluster: cluster.(backup.Cluster)}
+	return backup.Service{Driver: b.driver, In: in, Cluster: cluster}
 }
 
 func (b backups) Call(ctx context.Context, in plugins.Input, cluster plugins.Cluster) error {
