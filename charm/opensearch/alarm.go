@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net"
 	"strconv"
 	"time"
 
@@ -17,8 +18,8 @@ import (
 const (
 	whileWaiting = 10 * time.Second
 	whileBlocked = 20 * time.Second
-	// A pass spends its timeouts on a node that does not answer. Juju runs the hook
-	// of a notice before most others, so passes back to back would crowd those out.
+	// A pass spends its timeouts on a node that hangs. Juju runs the hook of a
+	// notice before most others, so passes back to back would crowd those out.
 	whileSilent = 90 * time.Second
 )
 
@@ -126,7 +127,7 @@ func (o *operator) instructWatcher(ctx context.Context) error {
 		// Stale indices wait for the operator, whose answer the watcher cannot see.
 		orders.Every = cmp.Or(orders.Every, whileBlocked)
 	}
-	if orders.Every > 0 && o.view.silence != nil {
+	if silence, ok := errors.AsType[net.Error](o.view.silence); orders.Every > 0 && ok && silence.Timeout() {
 		orders.Every = whileSilent
 	}
 	if err := writeRecord(o.container, node.WatchFile, orders); err != nil {

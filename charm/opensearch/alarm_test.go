@@ -37,3 +37,19 @@ func TestACallThatPebbleMissesLosesNoChange(t *testing.T) {
 		assert.True(t, r.Cluster().Login("admin", password), call)
 	}
 }
+
+func TestOnlyANodeThatHangsIsAskedLessOften(t *testing.T) {
+	r := deployed(t, "3.5", 1)
+	r.failOnce("GET /_cluster/state")
+	r.Force(r.Unit(0), model.Event{Kind: model.ConfigChanged})
+	r.assertStatus("does not answer")
+	r.Run(2 * whileWaiting)
+	r.requireActive()
+
+	r.Unit(0).Node.Frozen = true
+	r.Run(2 * whileWaiting)
+	r.assertStatus("does not answer")
+	hooks := r.Hooks
+	r.Run(2 * whileWaiting)
+	assert.Equal(t, hooks, r.Hooks)
+}

@@ -242,7 +242,7 @@ func (r *Rig) Settle() {
 	r.stir()
 	r.Until("all is quiet", func() bool {
 		return r.now.Sub(r.stirred) > quiet && !slices.ContainsFunc(r.units, func(u *Unit) bool {
-			return u.running != nil || r.Model.Unit(u.Name).Workload.State == "error"
+			return u.running != nil || r.now.Sub(r.stirred) <= u.watcher.orders.Every+5*time.Second || r.Model.Unit(u.Name).Workload.State == "error"
 		})
 	})
 	r.checkFiles()
