@@ -82,22 +82,31 @@ func idle(d time.Duration) operation {
 
 func randomPlot(seed uint64) plot {
 	random := rand.New(rand.NewPCG(seed, 1))
-	p := plot{seed: seed, image: oneOf(random, "2.19", "3.5"), units: oneOf(random, 1, 2, 3, 3)}
+	p := plot{seed: seed, image: oneOf(random, "2.19", "3.5"), units: oneOf(random, 1, 2, 3, 3), empty: random.IntN(4) == 0}
+	if random.IntN(2) == 0 {
+		// The nodes boot with it.
+		p.operations = append(p.operations, wishSetting(dynamicKey, "4"))
+	}
 	if random.IntN(4) > 0 {
 		// The others are hit while the cluster forms.
 		p.operations = append(p.operations, idle(30*time.Second))
 	}
+	// Most stories keep to a few kinds of operation, so that one often meets what an
+	// earlier one has left: a key is dropped that a node booted with.
+	kinds := oneOf[uint64](random, 2, 3, 4, 100)
 	for range 2 + random.IntN(7) {
-		p.operations = append(p.operations, randomOperation(random))
+		p.operations = append(p.operations, randomOperation(rand.New(rand.NewPCG(seed, 3+random.Uint64N(kinds))), random))
 	}
 	if rarity := oneOf(random, 0, 20, 60); rarity > 0 {
 		p.inject = func() func(sim.Call) sim.Fault { return randomFaults(rand.New(rand.NewPCG(seed, 2)), rarity) }
+		// What hits the last hooks is covered up by no later event.
+		p.operations = append(p.operations, idle(oneOf(random, 0, 10*time.Second, 30*time.Second)))
 	}
 	return p
 }
 
-// randomFaults hits about one in so many of the calls that change something, and
-// fewer of the reads.
+// randomFaults hits about one in so many of the calls that change something,
+// fewer of the reads, and more of the pings and notices.
 func randomFaults(random *rand.Rand, rarity int) func(sim.Call) sim.Fault {
 	// missed holds the units whose last ping or notice has failed.
 	missed := map[*sim.Unit]bool{}
@@ -108,7 +117,9 @@ func randomFaults(random *rand.Rand, rarity int) func(sim.Call) sim.Fault {
 			delete(missed, call.Unit)
 			return sim.None
 		}
-		if !call.Changes && call.To != "api" && !knock {
+		if knock {
+			odds /= 4
+		} else if !call.Changes && call.To != "api" {
 			odds *= 20
 		}
 		switch {
@@ -150,12 +161,7 @@ func shrink(p plot, faults []string, trace string) (plot, []string, string) {
 // TestHookKilledAtEachEffect plays each scenario once for every change that its
 // hooks make, and kills the hook just before that one.
 func TestHookKilledAtEachEffect(t *testing.T) {
-	change := func(edit func(*story)) func(*story) {
-		return func(s *story) {
-			edit(s)
-			s.publish()
-		}
-	}
+	change := func(edit func(*story)) func(*story) { return wish("", edit).do }
 	for name, scenario := range map[string]struct {
 		units int
 		do    func(*story)
@@ -199,5 +205,36 @@ func TestHookKilledAtEachEffect(t *testing.T) {
 				require.Greater(t, calls, 5, "the scenario has effects")
 			}
 		})
+	}
+}
+
+// TestContainerReplacedAtEachEffect replaces the container just before each change
+// that its first hooks make, while a change waits that only a boot can judge.
+func TestContainerReplacedAtEachEffect(t *testing.T) {
+	t.Parallel()
+	for victim, calls := 1, 1; victim <= calls; victim++ {
+		calls = 0
+		delayed := false
+		p := plot{image: "3.5", units: 1, operations: []operation{idle(25 * time.Second), {name: "replace", wait: time.Minute, do: func(s *story) {
+			s.Unit(0).KillContainer()
+			wishSetting(staticKey, "2").do(s)
+			s.Inject = func(call sim.Call) sim.Fault {
+				if call.What == "commit" && calls >= victim && !delayed {
+					// The node reads its files before the next hook has mended them.
+					delayed = true
+					return sim.Fail
+				}
+				if call.Changes && call.To == "pebble" {
+					if calls++; calls == victim {
+						call.Unit.ReplaceContainer()
+					}
+				}
+				return sim.None
+			}
+		}}}}
+		if faults, trace := p.play(); len(faults) > 0 {
+			t.Fatalf("replaced at effect %d:\n%s", victim, describeFailure(p, faults, trace))
+		}
+		require.Greater(t, calls, 5, "the scenario has effects")
 	}
 }

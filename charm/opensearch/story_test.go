@@ -62,29 +62,35 @@ func oneOf[T any](random *rand.Rand, choices ...T) T {
 	return choices[random.IntN(len(choices))]
 }
 
-func randomOperation(random *rand.Rand) operation {
-	op := oneOf(random, randomChange, randomChange, randomOutage, randomAdministration)(random)
+// randomOperation takes from kind what the operation is, and from random its details.
+func randomOperation(kind, random *rand.Rand) operation {
+	op := oneOf(kind, randomChange, randomChange, randomOutage, randomOutageAndRoll, randomAdministration)(kind, random)
 	op.wait = time.Duration(oneOf(random, 0, 0, 1, 3, 6, 10, 20, 40)) * time.Second
 	return op
 }
 
-func randomChange(random *rand.Rand) operation {
-	number := oneOf(random, "", "2", "3", "4")
-	change := func(name string, edit func(*story)) operation {
-		return operation{name: name, do: func(s *story) {
-			edit(s)
-			s.publish()
-		}}
-	}
-	key := oneOf(random, dynamicKey, dynamicKey, undefaultedKey, staticKey, staticKey)
-	set := change(fmt.Sprintf("set %s to %q", key, number), func(s *story) { s.settings[key] = number })
+func wish(name string, edit func(*story)) operation {
+	return operation{name: name, do: func(s *story) {
+		edit(s)
+		s.publish()
+	}}
+}
+
+func wishSetting(key, value string) operation {
+	return wish(fmt.Sprintf("set %s to %q", key, value), func(s *story) { s.settings[key] = value })
+}
+
+func randomChange(kind, random *rand.Rand) operation {
+	number := oneOf(random, "", "2", "3")
+	key := oneOf(kind, dynamicKey, dynamicKey, undefaultedKey, staticKey, staticKey)
+	one := wishSetting(key, number)
 	mistake := oneOf(random, "", "no.such.key: 1", "cluster.max_shards_per_node: many", "http.max_content_length: much", "a: [")
 	heap := oneOf(random, "", "512m")
-	return oneOf(random, set, set, set,
-		change(fmt.Sprintf("add the line %q", mistake), func(s *story) { s.mistake = mistake }),
-		change(fmt.Sprintf("toggle k-NN, with threads %q", number), func(s *story) { s.knn, s.threads = !s.knn, number }),
-		change(fmt.Sprintf("set heap_size to %q", heap), func(s *story) { s.heap = heap }),
-		change(fmt.Sprintf("set the secret to %q", number), func(s *story) { s.secret = number }),
+	return oneOf(kind, one, one, one,
+		wish(fmt.Sprintf("add the line %q", mistake), func(s *story) { s.mistake = mistake }),
+		wish(fmt.Sprintf("toggle k-NN, with threads %q", number), func(s *story) { s.knn, s.threads = !s.knn, number }),
+		wish(fmt.Sprintf("set heap_size to %q", heap), func(s *story) { s.heap = heap }),
+		wish(fmt.Sprintf("set the secret to %q", number), func(s *story) { s.secret = number }),
 	)
 }
 
@@ -97,7 +103,7 @@ func onUnit(name string, ordinal int, do func(*story, *sim.Unit)) operation {
 	}}
 }
 
-func randomOutage(random *rand.Rand) operation {
+func randomOutage(kind, random *rand.Rand) operation {
 	outages := map[string]func(*sim.Unit){
 		"kill the process of":   (*sim.Unit).KillProcess,
 		"kill the container of": (*sim.Unit).KillContainer,
@@ -115,7 +121,7 @@ func randomOutage(random *rand.Rand) operation {
 			}
 		},
 	}
-	name := oneOf(random, slices.Sorted(maps.Keys(outages))...)
+	name := oneOf(kind, slices.Sorted(maps.Keys(outages))...)
 	if random.IntN(4) > 0 {
 		return onUnit(name, random.IntN(3), func(_ *story, u *sim.Unit) { outages[name](u) })
 	}
@@ -126,7 +132,16 @@ func randomOutage(random *rand.Rand) operation {
 	}}
 }
 
-func randomAdministration(random *rand.Rand) operation {
+// randomOutageAndRoll asks for a restart of every node just as one has failed.
+func randomOutageAndRoll(kind, random *rand.Rand) operation {
+	outage, roll := randomOutage(kind, random), wishSetting(staticKey, fmt.Sprint(10+random.IntN(90)))
+	return operation{name: outage.name + ", and " + roll.name, do: func(s *story) {
+		outage.do(s)
+		roll.do(s)
+	}}
+}
+
+func randomAdministration(kind, random *rand.Rand) operation {
 	ordinal, units, suspend := random.IntN(3), 1+random.IntN(4), oneOf(random, "", "0", "1", "0,1")
 	scale := operation{name: fmt.Sprint("scale to ", units), do: func(s *story) {
 		s.units = units
@@ -150,7 +165,7 @@ func randomAdministration(random *rand.Rand) operation {
 			})
 		}
 	}}
-	return oneOf(random, scale, scale, scale, stop, elect, elect,
+	return oneOf(kind, scale, scale, scale, stop, elect, elect,
 		operation{name: fmt.Sprintf("suspend %q", suspend), do: func(s *story) {
 			s.suspend = suspend
 			s.Config("suspend", suspend)
@@ -183,8 +198,6 @@ func (s *story) addByHand(u *sim.Unit) {
 	file, err := keystore.Encode(entries)
 	s.Must(cmp.Or(err, u.Pebble.Files.Write(u.Machine.ConfigDir+"/"+keystoreFile, file, u.Machine.User, 0o600)))
 	s.byHand[u.Pebble.Files] = true
-	// The charm notes the new file in its next pass, which nothing else may bring.
-	s.Force(u, model.Event{Kind: model.UpdateStatus})
 }
 
 // resumeLeavers keeps the operator from removing a suspended unit. Its hook cannot
@@ -357,16 +370,18 @@ func (v *verdict) FailNow() { panic(v) }
 
 // plot is all that decides a story.
 type plot struct {
-	seed       uint64
-	image      string
-	units      int
+	seed  uint64
+	image string
+	units int
+	// empty leaves the cluster without data, whose recovery holds back any restart.
+	empty      bool
 	operations []operation
 	// inject returns the faults of the story's hooks. It may be nil.
 	inject func() func(sim.Call) sim.Fault
 }
 
 func (p plot) String() string {
-	lines := []string{fmt.Sprintf("deploy %d units of %s, with faults: %t", p.units, p.image, p.inject != nil)}
+	lines := []string{fmt.Sprintf("deploy %d units of %s, with data: %t, with faults: %t", p.units, p.image, !p.empty, p.inject != nil)}
 	for _, op := range p.operations {
 		lines = append(lines, fmt.Sprintf("%s, and wait %v", op.name, op.wait))
 	}
@@ -402,12 +417,20 @@ func (p plot) play() (faults []string, trace string) {
 		op.do(s)
 		end := s.Now().Add(op.wait)
 		s.Until("the time has passed", func() bool {
-			s.fill()
+			if !p.empty {
+				s.fill()
+			}
 			return !s.Now().Before(end)
 		})
 	}
 	s.heal()
 	s.judge()
+	for _, u := range s.Units() {
+		if s.byHand[u.Pebble.Files] {
+			// No event tells of that change, which the next pass takes note of.
+			s.Force(u, model.Event{Kind: model.UpdateStatus})
+		}
+	}
 	s.Repeat()
 	if s.lifetime > 0 {
 		s.renew()

@@ -73,7 +73,7 @@ func (c container) main(ctx context.Context, args []string) int {
 }
 
 func (c container) runTool(ctx context.Context, tool string, args []string) error {
-	image, err := load[node.Image](c.root + node.ImageFile)
+	image, err := need[node.Image](c.root + node.ImageFile)
 	if err != nil {
 		return err
 	}
@@ -113,6 +113,16 @@ func load[T stored.Format](file string) (T, error) {
 		return value, fmt.Errorf("cannot read %s: %w", file, err)
 	}
 	return value, nil
+}
+
+var errUnprepared = errors.New("the charm has yet to prepare this container")
+
+// need is load for a record that must be there.
+func need[T stored.Format](file string) (T, error) {
+	if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
+		return *new(T), fmt.Errorf("cannot find %s: %w", file, errUnprepared)
+	}
+	return load[T](file)
 }
 
 // store replaces a record atomically.

@@ -26,11 +26,16 @@ const KilledTwice = "it was killed twice in a row while it started, perhaps for 
 // launch runs the node once and records how far it got. Pebble repeats it. The
 // end of ctx is Pebble's order to stop.
 func (c container) launch(ctx context.Context) error {
-	image, err := load[node.Image](c.root + node.ImageFile)
+	image, err := need[node.Image](c.root + node.ImageFile)
+	if errors.Is(err, errUnprepared) {
+		// The charm writes that record first, so its hook began in the container
+		// before this one, and only the last of the files that it staged are here.
+		return errors.Join(err, os.RemoveAll(c.root+node.StagedFile))
+	}
 	if err != nil {
 		return err
 	}
-	staged, err := load[node.Boot](c.root + node.StagedFile)
+	staged, err := need[node.Boot](c.root + node.StagedFile)
 	if err != nil {
 		return err
 	}

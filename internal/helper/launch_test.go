@@ -109,3 +109,20 @@ func TestAnInstallationThatWorkedAtLastIsNotBlamed(t *testing.T) {
 	_, _, failure := b.start(t.Context(), "echo 'ERROR: no good'; exit 1")
 	assert.Equal(t, "no good", failure.Reason)
 }
+
+// A container can be replaced while a hook writes to it. The new one then gets only
+// the last files, and a start with those says nothing about the inputs.
+func TestNoNodeStartsOnTheFilesOfAHookThatBeganInAnotherContainer(t *testing.T) {
+	b := newBox(t)
+	require.NoError(t, os.Remove(b.root+node.ImageFile))
+	code, run, failure := b.start(t.Context(), "echo started; exit 1")
+	assert.Equal(t, 1, code)
+	assert.Zero(t, run)
+	assert.Zero(t, failure)
+	assert.ErrorIs(t, b.watch(t.Context(), func(string) error { return errKilled }, Pause), errUnprepared, "it would never learn the node's address")
+
+	// Pebble tries again while the next pass is at its first file.
+	writes(b, node.ImageFile, b.image)()
+	assert.Equal(t, 1, b.main(t.Context(), []string{Launch}))
+	assert.Empty(t, b.stdout.(*tail).String())
+}

@@ -14,7 +14,7 @@ import (
 // watch posts a notice, for which Juju runs a hook, whenever the node looks
 // different, and at the times that the charm asked for. It decides nothing.
 func (c container) watch(ctx context.Context, notify func(key string) error, pause func(node.Watch) time.Duration) error {
-	image, err := load[node.Image](c.root + node.ImageFile)
+	image, err := need[node.Image](c.root + node.ImageFile)
 	if err != nil {
 		return err
 	}

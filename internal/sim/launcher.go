@@ -47,10 +47,18 @@ func store[T stored.Format](u *Unit, file string, value T) bool {
 	return u.Pebble.Files.Write(file, stored.Encode(value), containers.Owner{}, 0o600) == nil
 }
 
+func (u *Unit) has(file string) bool {
+	_, err := u.Pebble.Files.Stat(file)
+	return err == nil
+}
+
 func (u *Unit) launch() {
 	l := &u.launcher
+	if !u.has(node.ImageFile) {
+		u.Pebble.Files.Remove(node.StagedFile)
+	}
 	run := node.Run{ID: fmt.Sprintf("%s#%d", u.pod.Hostname, u.Starts+1), Boot: load[node.Boot](u, node.StagedFile)}
-	if !store(u, node.RunFile, run) {
+	if !u.has(node.StagedFile) || !store(u, node.RunFile, run) {
 		u.exit()
 		return
 	}

@@ -45,6 +45,8 @@ type Unit struct {
 	watcher   watcher
 	running   *run
 	graceEnds time.Time
+	// straddling is the hook that was running when the container started.
+	straddling *run
 	// rewriting says that the config folder has changed since the record of it.
 	rewriting bool
 	// ours says that the charm took the node down, and that it is not back.
@@ -112,6 +114,7 @@ func (r *Rig) syncPods() {
 func (u *Unit) startContainer() {
 	// A hook that is running finds the new container behind the same socket.
 	*u.Pebble, u.launcher, u.watcher = *pebble.New(), launcher{}, watcher{}
+	u.straddling = u.running
 	image, known := u.rig.Images[u.pod.Resources[imageResource]]
 	if !known {
 		panic("no such image: " + u.pod.Resources[imageResource])
@@ -120,14 +123,21 @@ func (u *Unit) startContainer() {
 	check(errors.Join(u.Pebble.Files.Mount(node.Volume, u.Data), u.Pebble.Files.Mount(node.LogsDir, u.Logs)))
 	u.Pebble.Before, u.Pebble.OnExec, u.Pebble.OnNotify = u.beforePebble, u.exec, u.notify
 	u.Pebble.OnStart = func(name string, service containers.Service) {
-		if _, err := u.Pebble.Files.Stat(node.Helper); err != nil {
-			u.rig.violate("%s started %s with no helper", u.Name, name)
+		if !u.has(node.Helper) {
+			// A hook cannot know that the container it wrote to has been replaced.
+			if u.running == nil || u.running != u.straddling {
+				u.rig.violate("%s started %s with no helper", u.Name, name)
+			}
+			u.Pebble.NotFound(name)
+			return
 		}
 		switch service.Command {
 		case node.Helper + " " + helper.Launch:
 			u.launch()
 		case node.Helper + " " + helper.Watch:
-			u.watcher = watcher{}
+			if u.watcher = (watcher{}); !u.has(node.ImageFile) {
+				u.KillWatcher()
+			}
 		}
 	}
 	u.Pebble.OnChange = func(call pebble.Call) {
@@ -163,6 +173,13 @@ func (u *Unit) notify(key string) {
 func (u *Unit) KillContainer() {
 	u.endProcess()
 	u.Pebble.Down = true
+}
+
+// ReplaceContainer is KillContainer with the new one there at once, so that it can
+// happen between two calls of a hook.
+func (u *Unit) ReplaceContainer() {
+	u.KillContainer()
+	u.startContainer()
 }
 
 // DeletePod has Kubernetes replace the pod in good order.

@@ -205,6 +205,9 @@ func (p *Pebble) control(verb, name string, steps ...func(string)) error {
 		for _, step := range steps {
 			step(name)
 		}
+		if verb != "stop" && p.State(name) == containers.ServiceInactive {
+			return fmt.Errorf("cannot start service %q: no such file or directory", name)
+		}
 		return nil
 	})
 }
@@ -261,6 +264,10 @@ func (p *Pebble) Exit(service string) {
 		p.states[service] = containers.ServiceBackoff
 	}
 }
+
+// NotFound says, within OnStart, that a service's program is missing. That fails
+// the start, and Pebble does not try again.
+func (p *Pebble) NotFound(service string) { p.states[service] = containers.ServiceInactive }
 
 // Retry ends the backoff of a service.
 func (p *Pebble) Retry(service string) {
