@@ -1,0 +1,117 @@
+package main
+
+// fault is one mistake that the charm could have.
+type fault struct {
+	// invariant is the number of the one that it breaks, in the architecture page.
+	invariant  int
+	name, file string
+	// sound is in the file once. In faulty, which takes its place, PLANTED is a
+	// condition that holds while this fault is tried.
+	sound, faulty string
+	// test catches it. That is TestSimulation unless another is named.
+	test string
+}
+
+const killedInLiveChange = "TestHookKilledAtEachEffect/live_change"
+
+// faults has none for invariant 11, which no run can show.
+var faults = []fault{
+	{
+		invariant: 1, name: "rewrites-files", file: "containers/container.go",
+		sound: "if same {", faulty: `if same && !(PLANTED && strings.HasSuffix(file.Path, "tenants.yml")) {`,
+	},
+	{
+		invariant: 1, name: "reloads-again", file: charmDir + "/secrets.go",
+		sound: "live.Secrets = o.staged.Secrets", faulty: "if !PLANTED { live.Secrets = o.staged.Secrets }",
+	},
+	{
+		invariant: 2, name: "uncovers-boot-value", file: "internal/cluster/ownership.go",
+		sound: "own(key, *fallback, fallback)", faulty: "if PLANTED { update.Persistent[key] = nil } else { own(key, *fallback, fallback) }",
+	},
+	{
+		invariant: 2, name: "ignores-heap", file: "internal/node/records.go",
+		sound: "running.HeapMiB != staged.HeapMiB", faulty: "running.HeapMiB != staged.HeapMiB && !PLANTED",
+	},
+	{
+		invariant: 2, name: "never-reloads", file: charmDir + "/secrets.go",
+		sound: "live.Secrets.Equal(o.staged.Secrets)", faulty: "live.Secrets.Equal(o.staged.Secrets) || PLANTED",
+	},
+	{
+		invariant: 3, name: "restarts-for-live-key", file: "internal/node/records.go",
+		sound: "!verdicts.Live(key) &&", faulty: "(!verdicts.Live(key) || PLANTED) &&",
+	},
+	{
+		invariant: 4, name: "never-rolls-back", file: charmDir + "/boot.go",
+		sound: "inputs = rejected.Fallback.WithLive(wanted, verdicts)", faulty: "if !PLANTED { inputs = rejected.Fallback.WithLive(wanted, verdicts) }",
+	},
+	{
+		invariant: 5, name: "records-before-write", file: charmDir + "/secrets.go", test: killedInLiveChange,
+		sound:  "keystoreErr :=",
+		faulty: "if PLANTED { _ = writeRecord(o.container, node.SecretsFile, node.Secrets{Entries: wanted.Entries, Keystore: written.Keystore}) }; keystoreErr :=",
+	},
+	{
+		invariant: 5, name: "records-before-reload", file: charmDir + "/secrets.go", test: killedInLiveChange,
+		sound: "var refused *api.ReloadError", faulty: "if PLANTED { live.Secrets = o.staged.Secrets; _ = o.setLive(live) }; var refused *api.ReloadError",
+	},
+	{
+		invariant: 6, name: "needs-no-turn", file: charmDir + "/restart.go",
+		sound: "holder := o.shared.Turn", faulty: "holder := o.shared.Turn; if PLANTED { holder = &turn }",
+	},
+	{
+		invariant: 6, name: "overlooks-absence", file: "internal/cluster/restart.go",
+		sound: "{ return s.Absence() }", faulty: "{ if PLANTED { return \"\" }; return s.Absence() }",
+	},
+	{
+		invariant: 7, name: "no-timed-notices", file: "internal/helper/alarm.go",
+		sound: "orders.Every > 0 && now", faulty: "!PLANTED && orders.Every > 0 && now",
+	},
+	{
+		invariant: 7, name: "believes-one-ping", file: charmDir + "/alarm.go",
+		sound: "o.container.Forget()", faulty: "if !PLANTED { o.container.Forget() }",
+	},
+	{
+		invariant: 7, name: "sleeps-past-renewal", file: charmDir + "/certificates.go",
+		sound: "o.wakeBy(pki.RenewAt(leaf))", faulty: "if !PLANTED { o.wakeBy(pki.RenewAt(leaf)) }",
+	},
+	{
+		invariant: 7, name: "waits-in-hook", file: charmDir + "/process.go",
+		sound: "o.container.Forget()", faulty: "if PLANTED { _ = o.sleep(ctx, 1) }; o.container.Forget()",
+	},
+	{
+		invariant: 8, name: "mistake-fails-hook", file: "charm/configure.go",
+		sound: "case errors.As(err, &tool):", faulty: "case errors.As(err, &tool), PLANTED && errors.As(err, &status) && status.State == juju.StateBlocked:",
+	},
+	{
+		invariant: 8, name: "hides-refusal", file: charmDir + "/settings.go",
+		sound: "case refusal.Digest == wish.Digest():", faulty: "case refusal.Digest == wish.Digest() && !PLANTED:",
+	},
+	{
+		invariant: 9, name: "every-node-founds", file: charmDir + "/files.go",
+		sound: "o.shared.Cluster.Founder == name &&", faulty: "(o.shared.Cluster.Founder == name || PLANTED) &&",
+	},
+	{
+		invariant: 9, name: "leaves-undrained", file: "internal/cluster/drain.go",
+		sound: `d.Wait == "" && len(d.Sole) == 0`, faulty: `d.Wait == "" && (len(d.Sole) == 0 || PLANTED)`,
+	},
+	{
+		invariant: 9, name: "leaves-with-its-vote", file: charmDir + "/leave.go", test: "TestHookKilledAtEachEffect/scale_down",
+		sound: "if !o.shared.Roles.Manager() {", faulty: "if !o.shared.Roles.Manager() || PLANTED {",
+	},
+	{
+		invariant: 10, name: "readable-keys", file: charmDir + "/certificates.go",
+		sound: "return o.container.Write(files.key, files.cert)", faulty: "if PLANTED { files.key.Mode = 0o644 }; return o.container.Write(files.key, files.cert)",
+	},
+	{
+		invariant: 10, name: "logs-password", file: charmDir + "/admin.go",
+		sound: "user.Hash = string(hash)", faulty: `user.Hash = string(hash); if PLANTED { o.Juju.Logf("DEBUG", "%s has %s", name, password) }`,
+	},
+	{
+		invariant: 12, name: "clears-their-settings", file: "internal/cluster/ownership.go",
+		sound:  "var covered []string",
+		faulty: `for key := range a.current.Persistent { if _, ok := wanted[key]; !ok && PLANTED && !strings.HasPrefix(key, "cluster.") && a.owned.Keys[key].Digest == "" { update.Persistent[key] = nil } }; var covered []string`,
+	},
+	{
+		invariant: 12, name: "drops-their-entries", file: charmDir + "/keystore.go",
+		sound: "(ours || fatal)", faulty: "(ours || fatal || PLANTED && key != keystore.Seed)",
+	},
+}
