@@ -283,3 +283,15 @@ func TestStatusDetailListsEveryComponent(t *testing.T) {
 		assert.Regexp(t, "(?m)^"+row, results["components"])
 	}
 }
+
+func TestAStartThatPebbleRefusesIsNotLoggedAsOne(t *testing.T) {
+	r := newRig(t)
+	r.failing("start " + node.Service)
+	r.Deploy("3.5", model.DeployOptions{})
+	r.Run(time.Minute)
+	assert.NotContains(t, r.log(), "starting OpenSearch")
+	r.Inject = nil
+	r.settle()
+	r.requireActive()
+	assert.Equal(t, 1, strings.Count(r.log(), "starting OpenSearch"))
+}

@@ -114,13 +114,13 @@ func (o *operator) runNode(ctx context.Context) error {
 	var err error
 	switch failure := o.process.failure; {
 	case o.process.state == containers.ServiceInactive, o.process.state == containers.ServiceError:
-		err = o.startNode(ctx, "starting OpenSearch", o.container.Start)
+		err = o.startNode(ctx)
 	case failure.Run != "" && stored.Digest(o.process.run.Boot) != stored.Digest(o.staged):
 		// Pebble is repeating a start that failed. Do not wait for it to fail again.
-		err = o.startNode(ctx, "starting OpenSearch with other files", o.container.Restart)
+		err = o.restartNode(ctx, "starting OpenSearch with other files")
 	case o.process.booting() && o.outdated():
 		// Nobody can tell which files it has read, and it serves nothing yet.
-		err = o.startNode(ctx, "starting OpenSearch with other files", o.container.Restart)
+		err = o.restartNode(ctx, "starting OpenSearch with other files")
 	}
 	if err != nil {
 		return err
@@ -144,8 +144,25 @@ func (o *operator) runNode(ctx context.Context) error {
 	return nil
 }
 
-func (o *operator) startNode(ctx context.Context, why string, start func(service string) error) error {
+// startNode logs only a start that happens. While a pod ends, Pebble shows the
+// node that it is stopping as inactive, and refuses to start it.
+func (o *operator) startNode(ctx context.Context) error {
+	const why = "starting OpenSearch"
+	return o.launch(ctx, why, func(service string) error {
+		err := o.container.Start(service)
+		if err == nil {
+			o.Juju.Logf(juju.Info, why)
+		}
+		return err
+	})
+}
+
+func (o *operator) restartNode(ctx context.Context, why string) error {
 	o.Juju.Logf(juju.Info, "%s", why)
+	return o.launch(ctx, why, o.container.Restart)
+}
+
+func (o *operator) launch(ctx context.Context, why string, start func(service string) error) error {
 	// Stopping a large node can take minutes.
 	if err := o.Juju.SetStatus(juju.Maintenance("(node) %s", why)); err != nil {
 		return err

@@ -75,7 +75,7 @@ func (o *operator) takeTurn(ctx context.Context) error {
 		return err
 	}
 	o.flush(ctx)
-	if err := o.startNode(ctx, "restarting for "+why, o.container.Restart); err != nil {
+	if err := o.restartNode(ctx, "restarting for "+why); err != nil {
 		return err
 	}
 	return juju.Maintenance("restarting for %s", why)
@@ -101,7 +101,7 @@ func (o *operator) restartBroken(ctx context.Context, reasons []string) error {
 	} else if len(reasons) == 0 || o.cluster(ctx) == nil || o.view.members.Has(o.Juju.Unit.Pod()) {
 		return nil
 	}
-	return o.startNode(ctx, "restarting for "+cluster.Some(reasons), o.container.Restart)
+	return o.restartNode(ctx, "restarting for "+cluster.Some(reasons))
 }
 
 // takeHold turns allocation down for a turn.
