@@ -15,6 +15,7 @@ import (
 )
 
 func addArchives(f *testing.F) {
+	f.Helper()
 	files := fstest.MapFS{
 		descriptorFile:     {Data: []byte("name=a\nclassname=A\ndependencies={ opensearch: \"[3.0.0,4.0.0)\" }\n")},
 		"plugins.d/a.yaml": {Data: []byte("name: a\n")},
