@@ -7,12 +7,14 @@ BENCH ?=
 SOAK ?= 10m
 # How many stories "make simulate" plays.
 SEEDS ?= 100000
+# Faults for "make planted"; empty means all.
+FAULTS ?=
 
 host_arch = $(shell go env GOHOSTARCH)
 tools = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/juju-local/bin
 integration_packages = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build.* integration' .)))
 
-.PHONY: demo bench soak simulate test unit scenarios integration lint build pack workloads docs clean go
+.PHONY: demo bench soak simulate planted test unit scenarios integration lint build pack workloads docs clean go
 .NOTPARALLEL:
 
 demo: ARCHS = $(host_arch)
@@ -32,6 +34,9 @@ soak: build pack workloads
 
 simulate: go
 	SIM_SEEDS=$(SEEDS) go test ./charm/opensearch -timeout 0 -count=1 -v -run '^TestSimulation$$'
+
+planted: go
+	go run ./internal/tools/planted $(FAULTS)
 
 test: unit scenarios integration
 
