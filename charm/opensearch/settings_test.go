@@ -308,6 +308,20 @@ func TestFailedBootRollsBack(t *testing.T) {
 	}
 }
 
+func TestFilesThatChangeUnderABootCostNoSecret(t *testing.T) {
+	r := newRig(t)
+	r.Deploy("3.5", model.DeployOptions{})
+	r.Config("secure_settings", r.addSecret(s3Keys("one")))
+	r.Until("the JVM is launched", func() bool { return r.Unit(0).Starts > 0 })
+	r.failing("restart opensearch")
+	r.Config("settings", "http.max_content_length: much")
+	r.Until("it has read the new file", func() bool { return r.Unit(0).Failures > 0 })
+	r.Inject = nil
+	r.settle()
+	r.assertStatus("^blocked: .*the last good one is back")
+	r.assertSecret(secretKey, "one")
+}
+
 func TestANewNodeThatFailsToBootTakesNothingFromTheOthers(t *testing.T) {
 	r := deployWithMailer(t, 2, "")
 	r.configure("plugins", "mail: true", "settings", staticKey+": 5")

@@ -10,6 +10,7 @@ import (
 	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/peer"
+	"opensearch-charm/internal/stored"
 	"opensearch-charm/juju"
 )
 
@@ -36,7 +37,7 @@ func (o *operator) updateLedger(context.Context) error {
 		o.ledger.Booted(o.process.run.Boot)
 	}
 	if o.process.failure.Run != "" {
-		o.ledger.Blame(o.process.failure, o.baseline(), o.shared.Accepted.Verdicts)
+		o.blame(o.process.failure)
 	}
 	// A node refuses to join a cluster other than its data's. So if its UUID has
 	// changed, the operator has run opensearch-node unsafe-bootstrap or
@@ -48,6 +49,15 @@ func (o *operator) updateLedger(context.Context) error {
 		}
 	}
 	return o.saveLedger()
+}
+
+// blame passes over a boot whose files have changed since it began. It may have
+// read either version, and the next one will tell.
+func (o *operator) blame(failure node.Failure) {
+	if stored.Digest(failure.Boot) != stored.Digest(o.staged) {
+		o.ledger.Blamed = failure.Run
+	}
+	o.ledger.Blame(failure, o.baseline(), o.shared.Accepted.Verdicts)
 }
 
 func (o *operator) saveLedger() error {

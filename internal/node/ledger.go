@@ -148,6 +148,8 @@ func (l *Ledger) Blame(failure Failure, baseline Inputs, verdicts setting.Verdic
 	case !l.onFallback(boot, verdicts) && !boot.Inputs.SameStatic(good, verdicts):
 		l.Rejected = &Rejection{Inputs: boot.Inputs, Fallback: good, Epoch: boot.Epoch, Reason: failure.Reason}
 	case withhold(func(key string, _ *Entry) bool { return named(key) }):
+	case strings.Contains(accused, "unknown setting ["):
+		// A setting that the record lacks: a hook died between the file and the record.
 	default:
 		among = stored.Digest(boot.Secrets.Entries)
 		withhold(func(key string, entry *Entry) bool { return entry != nil && l.GoodSecrets[key] != entry.Digest })

@@ -76,6 +76,7 @@ func TestBlameTakesTheNarrowestSuspect(t *testing.T) {
 		"a setting that used to boot":    {"old=1 older=1", "old=1 older=1", "unknown setting [old]", false, "old"},
 		"a live setting in the file":     {"", "live=1", "bad [live]", false, "live"},
 		"changed entries come last":      {"same:1 key:1", "same:1 key:2 new:1", "no names", false, "key new"},
+		"a file ahead of its record":     {"", "key:1", "unknown setting [new]", false, ""},
 		"nothing changed":                {"static=1 key:1", "static=1 key:1", "disk full", false, ""},
 	} {
 		var ledger Ledger
