@@ -38,10 +38,11 @@ func (o *operator) writeKeystore(ctx context.Context, claimed, wanted node.Secre
 	if known := claimed.Keystore; known != "" && known == o.keystoreDigest() && maps.Equal(claimed.Entries, wanted.Entries) && o.process.failure.Run == "" {
 		return nil
 	}
+	var editor keystore.Editor
 	current := keystore.Entries{}
 	data, err := o.container.Read(file.Path)
 	if err == nil {
-		current, err = keystore.Decode(data)
+		current, err = editor.Decode(data)
 	}
 	switch {
 	case errors.Is(err, keystore.ErrUnknownFormat):
@@ -64,7 +65,7 @@ func (o *operator) writeKeystore(ctx context.Context, claimed, wanted node.Secre
 			return err
 		}
 	}
-	if file.Content, err = keystore.Encode(next); err != nil {
+	if file.Content, err = editor.Encode(next); err != nil {
 		return fmt.Errorf("cannot make the keystore: %w", err)
 	}
 	return o.container.Write(file)

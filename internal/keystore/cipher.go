@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"crypto/sha512"
 	"fmt"
+	"slices"
 
 	"golang.org/x/crypto/cryptobyte"
 )
@@ -18,33 +19,37 @@ const (
 	kdfRounds = 10_000
 )
 
-// newCipher derives the cipher from the empty password. That hides nothing:
-// it is the file's owner and mode that keep the entries secret.
-func newCipher(salt []byte) (cipher.AEAD, error) {
+// derive makes the cipher from the empty password. That hides nothing: it is the
+// file's owner and mode that keep the entries secret.
+func (e *Editor) derive(salt []byte) error {
 	key, err := pbkdf2.Key(sha512.New, "", salt, kdfRounds, keySize)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	block, err := aes.NewCipher(key)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return cipher.NewGCM(block)
+	e.salt = slices.Clone(salt)
+	e.aead, err = cipher.NewGCM(block)
+	return err
 }
 
-func encrypt(plaintext []byte) ([]byte, error) {
-	salt, nonce := make([]byte, saltSize), make([]byte, nonceSize)
-	rand.Read(salt)
+func (e *Editor) encrypt(plaintext []byte) ([]byte, error) {
+	if e.aead == nil {
+		salt := make([]byte, saltSize)
+		rand.Read(salt)
+		if err := e.derive(salt); err != nil {
+			return nil, err
+		}
+	}
+	nonce := make([]byte, nonceSize)
 	rand.Read(nonce)
-	aead, err := newCipher(salt)
-	if err != nil {
-		return nil, err
-	}
-	box := appendField(appendField(nil, salt), nonce)
-	return appendField(box, aead.Seal(nil, nonce, plaintext, salt)), nil
+	box := appendField(appendField(nil, e.salt), nonce)
+	return appendField(box, e.aead.Seal(nil, nonce, plaintext, e.salt)), nil
 }
 
-func decrypt(box []byte) ([]byte, error) {
+func (e *Editor) decrypt(box []byte) ([]byte, error) {
 	in := cryptobyte.String(box)
 	var salt, nonce, ciphertext []byte
 	if !readField(&in, &salt) || !readField(&in, &nonce) || !readField(&in, &ciphertext) || !in.Empty() {
@@ -53,12 +58,11 @@ func decrypt(box []byte) ([]byte, error) {
 	if len(salt) != saltSize || len(nonce) != nonceSize {
 		return nil, corrupt("its salt or nonce has the wrong size")
 	}
-	aead, err := newCipher(salt)
-	if err != nil {
+	if err := e.derive(salt); err != nil {
 		// Only a FIPS-only runtime refuses these parameters; the file may be sound.
 		return nil, fmt.Errorf("%w: %w", ErrUnknownFormat, err)
 	}
-	plaintext, err := aead.Open(nil, nonce, ciphertext, salt)
+	plaintext, err := e.aead.Open(nil, nonce, ciphertext, salt)
 	if err != nil {
 		return nil, corrupt("its body does not decrypt")
 	}

@@ -6,6 +6,7 @@
 package keystore
 
 import (
+	"crypto/cipher"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -38,14 +39,27 @@ var (
 // setting, any bytes for a file setting.
 type Entries map[string][]byte
 
+// Editor writes a file with the key of the one that it has read, under a new nonce.
+// Deriving a key takes longer than all else. The zero value is ready to use.
+type Editor struct {
+	salt []byte
+	aead cipher.AEAD
+}
+
+// Decode is that of a new Editor.
+func Decode(data []byte) (Entries, error) { return new(Editor).Decode(data) }
+
+// Encode is that of a new Editor.
+func Encode(entries Entries) ([]byte, error) { return new(Editor).Encode(entries) }
+
 // Decode returns the entries of a keystore file. It allocates in proportion to
 // len(data), whatever lengths the file claims.
-func Decode(data []byte) (Entries, error) {
+func (e *Editor) Decode(data []byte) (Entries, error) {
 	box, err := unframe(data)
 	if err != nil {
 		return nil, err
 	}
-	plaintext, err := decrypt(box)
+	plaintext, err := e.decrypt(box)
 	if err != nil {
 		return nil, err
 	}
@@ -55,16 +69,16 @@ func Decode(data []byte) (Entries, error) {
 // Encode returns a keystore file with no password that holds the entries, and
 // a new Seed if they have none. It does not modify entries.
 //
-// Each call uses a new salt, so to learn whether a file needs writing, compare
+// Each call uses a new nonce, so to learn whether a file needs writing, compare
 // entries and not bytes.
-func Encode(entries Entries) ([]byte, error) {
+func (e *Editor) Encode(entries Entries) ([]byte, error) {
 	seeded := Entries{Seed: []byte(rand.Text()[:seedLength])}
 	maps.Copy(seeded, entries)
 	plaintext, err := marshalEntries(seeded)
 	if err != nil {
 		return nil, fmt.Errorf("cannot encode keystore: %w", err)
 	}
-	box, err := encrypt(plaintext)
+	box, err := e.encrypt(plaintext)
 	if err != nil {
 		return nil, fmt.Errorf("cannot encrypt keystore: %w", err)
 	}
