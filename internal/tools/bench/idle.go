@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"time"
 
@@ -33,11 +32,10 @@ func (b *bench) idleHook(ctx context.Context) ([]row, error) {
 		return nil, err
 	}
 	calls := len(counted.Tools)
-	listings := calls - len(slices.DeleteFunc(counted.Tools, func(tool string) bool { return tool == "relation-ids" }))
 	return []row{
 		faster("Idle hook", ours, "an empty `ops` charm", theirs, 4),
 		{"Its peak memory", megabytes(ourPeak), megabytes(theirPeak) + ": the same", "at most " + megabytes(maxPeak), megabytes(ourPeak), ourPeak <= maxPeak},
-		{"Its hook-tool calls", fmt.Sprintf("%d `relation-ids`, %d others", listings, calls-listings), "", fmt.Sprint("at most ", maxTools), strconv.Itoa(calls), calls <= maxTools},
+		{"Its hook-tool calls", strconv.Itoa(calls), "", fmt.Sprint("at most ", maxTools), strconv.Itoa(calls), calls <= maxTools},
 	}, nil
 }
 

@@ -42,7 +42,7 @@ var measures = []measure{
 }
 
 func main() {
-	deploys := flag.Int("deploys", 1, "how often to start three nodes each way")
+	deploys := flag.Int("deploys", 3, "how often to start three nodes each way")
 	flag.Parse()
 	if err := run(flag.Args(), *deploys); err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)

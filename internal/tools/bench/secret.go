@@ -28,7 +28,7 @@ func (b *bench) secretRotation(ctx context.Context) ([]row, error) {
 		return nil, err
 	}
 	var ourJVMs, theirJVMs int
-	ours, theirs, err := compare(0, 5, r.counting(ctx, &ourJVMs, r.byCharm), r.counting(ctx, &theirJVMs, r.byTool))
+	ours, theirs, err := compare(2, 11, r.counting(ctx, &ourJVMs, r.byCharm), r.counting(ctx, &theirJVMs, r.byTool))
 	if err != nil {
 		return nil, err
 	}
