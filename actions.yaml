@@ -9,7 +9,7 @@ get-password:
   additionalProperties: false
 
 set-password:
-  description: Change the admin user's password. Run it on the leader.
+  description: Change the admin user's password, which the API refuses to do. Run it on the leader.
   params:
     username:
       type: string

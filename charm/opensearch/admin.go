@@ -10,6 +10,7 @@ import (
 
 	"opensearch-charm/internal/api"
 	"opensearch-charm/internal/pki"
+	"opensearch-charm/juju"
 )
 
 const (
@@ -26,7 +27,7 @@ func adminSecret(password string) map[string]string {
 // ensureAdmin gives the admin user the password that is in its secret.
 func (o *operator) ensureAdmin(ctx context.Context) error {
 	client, err := o.securedCluster(ctx)
-	if client == nil {
+	if client == nil || o.adminSettled() {
 		return err
 	}
 	secret, err := o.appSecret(adminLabel)
@@ -40,16 +41,28 @@ func (o *operator) ensureAdmin(ctx context.Context) error {
 	wanted := api.User{
 		Roles:      []string{"all_access", "security_rest_api_access"},
 		Attributes: map[string]string{passwordAttribute: o.authority.digest(adminUser, secret["password"])},
+		Reserved:   true,
 	}
-	if user == nil || user.Attributes[passwordAttribute] != wanted.Attributes[passwordAttribute] ||
+	if user == nil || !user.Reserved || user.Attributes[passwordAttribute] != wanted.Attributes[passwordAttribute] ||
 		!slices.Equal(slices.Sorted(slices.Values(user.Roles)), wanted.Roles) {
 		o.view.admin = nil
 		if err := o.putUser(ctx, client, adminUser, secret["password"], wanted); err != nil {
 			return err
 		}
 	}
-	o.shared.AdminReady = true
+	o.shared.AdminReady, o.shared.AdminLogin = true, wanted.Attributes[passwordAttribute]
 	return nil
+}
+
+// adminSettled spares the events that bring no news of the cluster their dearest
+// call. The user is reserved, so no login can have changed it, and what else could,
+// such as a new security index, comes with a notice or a change among the peers.
+func (o *operator) adminSettled() bool {
+	if !slices.Contains([]juju.Kind{juju.UpdateStatus, juju.ConfigChanged, juju.SecretChanged}, o.Juju.Event.Kind) || !o.shared.AdminReady {
+		return false
+	}
+	secret, err := o.appSecret(adminLabel)
+	return err == nil && o.shared.AdminLogin == o.authority.digest(adminUser, secret["password"])
 }
 
 func readAdmin(client *api.Client) func(context.Context) (*api.User, error) {

@@ -58,6 +58,8 @@ func (o *operator) transportRequest() pki.Request {
 	return request
 }
 
+const caFile = "charm/ca.crt"
+
 // pairFiles is where a certificate and its key go.
 type pairFiles struct {
 	cert, key containers.File
@@ -70,12 +72,10 @@ func (o *operator) nodePair(layer string) pairFiles {
 // writeCertificates signs what is missing or due. The keys never leave the pod,
 // and are made anew with the container.
 func (o *operator) writeCertificates(context.Context) error {
-	ca, inner, outer := o.nodeFile("charm/ca.crt", []byte(o.authority.CertPEM())), o.nodePair("transport"), o.nodePair("http")
-	o.container.Prefetch(ca.Path, inner.cert.Path, inner.key.Path, outer.cert.Path, outer.key.Path, node.AdminCertFile, node.AdminKeyFile)
-	if err := o.container.Write(ca); err != nil {
+	if err := o.container.Write(o.nodeFile(caFile, []byte(o.authority.CertPEM()))); err != nil {
 		return err
 	}
-	transport, err := o.sign(inner, o.transportRequest())
+	transport, err := o.sign(o.nodePair("transport"), o.transportRequest())
 	if err != nil {
 		return err
 	}

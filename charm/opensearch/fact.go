@@ -40,23 +40,37 @@ func (o *operator) askAhead(ctx context.Context) error {
 		admin    fact[*api.User]
 	)
 	if o.leader && !o.shared.Fleet.Member {
-		settings, admin = o.view.settings.expect(ctx, client.Settings), o.view.admin.expect(ctx, readAdmin(client))
+		settings = o.view.settings.expect(ctx, client.Settings)
+		if !o.adminSettled() {
+			admin = o.view.admin.expect(ctx, readAdmin(client))
+		}
 	}
 	secured, health := o.view.secured.expect(ctx, client.Secured), o.view.health.expect(ctx, client.Health)
-	ask := func() {
+	o.meanwhile(func() {
 		if !settings.comes() {
 			return
 		}
 		if loaded, _ := secured(); loaded && admin.comes() {
 			health.comes()
 		}
-	}
-	if o.concurrent {
-		go ask()
-	} else {
-		ask()
-	}
+	})
 	return nil
+}
+
+// meanwhile makes calls of the API while the hook goes on. They must not touch Juju
+// or the container, whose clients are not safe for that.
+func (w world) meanwhile(calls func()) <-chan struct{} {
+	done := make(chan struct{})
+	run := func() {
+		calls()
+		close(done)
+	}
+	if w.concurrent {
+		go run()
+	} else {
+		run()
+	}
+	return done
 }
 
 // comes waits for a fact that is expected, and reports whether the node is worth

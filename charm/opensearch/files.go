@@ -117,23 +117,40 @@ func (o *operator) writeFolders(ctx context.Context) error {
 	return nil
 }
 
-func (o *operator) writeConfig(context.Context) error {
-	data := map[string]nodeData{"node": o.nodeData()}
-	var files []containers.File
-	var paths []string
-	for _, name := range []string{
+// configFiles are those that have a template.
+func configFiles() []string {
+	return []string{
 		"opensearch.yml", "unicast_hosts.txt", "jvm.options.d/charm.options",
 		"opensearch-security/config.yml", "opensearch-security/internal_users.yml",
 		"opensearch-security/roles_mapping.yml", "opensearch-security/tenants.yml",
-	} {
+	}
+}
+
+// readFilesAhead has the container learn, in few calls, what every pass compares.
+func (o *operator) readFilesAhead() {
+	files := []string{node.AdminCertFile, node.AdminKeyFile}
+	for _, name := range append(configFiles(), keystoreFile, caFile) {
+		files = append(files, o.nodeFile(name, nil).Path)
+	}
+	for _, pair := range []pairFiles{o.nodePair("transport"), o.nodePair("http")} {
+		files = append(files, pair.cert.Path, pair.key.Path)
+	}
+	o.container.Prefetch(files...)
+	for _, file := range append(files, node.LedgerFile, node.DataDir, node.LogsDir) {
+		o.exists(file)
+	}
+}
+
+func (o *operator) writeConfig(context.Context) error {
+	data := map[string]nodeData{"node": o.nodeData()}
+	var files []containers.File
+	for _, name := range configFiles() {
 		content, err := o.Templates.Render(path.Base(name), data)
 		if err != nil {
 			return err
 		}
-		file := o.nodeFile(name, content)
-		files, paths = append(files, file), append(paths, file.Path)
+		files = append(files, o.nodeFile(name, content))
 	}
-	o.container.Prefetch(paths...)
 	return o.container.Write(files...)
 }
 

@@ -42,6 +42,25 @@ func TestIdleHookKeepsAClientThatCameAfterTheLastOne(t *testing.T) {
 func TestIdleHookAsksTheNodeEachThingOnce(t *testing.T) {
 	assert.Equal(t, []string{
 		"GET /_cluster/state/cluster_manager_node,nodes,blocks", "GET /_cluster/settings", "GET /_plugins/_security/health",
-		"GET /_plugins/_security/api/internalusers/admin", "GET /_cluster/health",
+		"GET /_cluster/health",
 	}, deployed(t, "3.5", 1).idleCalls()["api"])
+}
+
+func TestIdleHookSetsAPasswordThatIsStillOwed(t *testing.T) {
+	r := deployed(t, "3.5", 1)
+	before := r.Cluster().Users[adminUser]
+	assert.True(t, before.Reserved)
+	r.failing("notify")
+	r.action(r.Leader(), "set-password", nil)
+	r.Inject = nil
+	assert.Equal(t, before, r.Cluster().Users[adminUser])
+	r.idleCalls()
+	assert.NotEqual(t, before.Hash, r.Cluster().Users[adminUser].Hash)
+}
+
+func TestAPassThatIsAskedForBringsBackALostAdmin(t *testing.T) {
+	r := deployed(t, "3.5", 1)
+	delete(r.Cluster().Users, adminUser)
+	r.action(r.Leader(), "status-detail", nil)
+	assert.Contains(t, r.Cluster().Users, adminUser)
 }

@@ -44,10 +44,16 @@ func (o *operator) observeNode(ctx context.Context) error {
 	if o.staged, err = readRecord[node.Boot](o.container, node.StagedFile); err != nil {
 		return err
 	}
-	return o.observeProcess(ctx)
+	if err := o.observeProcess(); err != nil {
+		return err
+	}
+	probed := o.meanwhile(func() { o.probeNode(ctx) })
+	o.readFilesAhead()
+	<-probed
+	return nil
 }
 
-func (o *operator) observeProcess(ctx context.Context) error {
+func (o *operator) observeProcess() error {
 	state, stateErr := o.container.Service(node.Service)
 	o.container.Prefetch(node.RunFile, node.FailureFile, node.LiveFile)
 	run, runErr := readRecord[node.Run](o.container, node.RunFile)
@@ -69,7 +75,6 @@ func (o *operator) observeProcess(ctx context.Context) error {
 		o.own.Installed = slices.Sorted(maps.Values(run.Boot.Inputs.Install))
 	}
 	o.publishLive()
-	o.probeNode(ctx)
 	return nil
 }
 
@@ -169,5 +174,9 @@ func (o *operator) launch(ctx context.Context, why string, start func(service st
 	}
 	err := start(node.Service)
 	o.container.Forget()
-	return errors.Join(err, o.observeProcess(ctx))
+	if unseen := o.observeProcess(); unseen != nil {
+		return errors.Join(err, unseen)
+	}
+	o.probeNode(ctx)
+	return err
 }

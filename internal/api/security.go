@@ -30,6 +30,8 @@ type User struct {
 	Hash       string            `json:"hash,omitempty"`
 	Roles      []string          `json:"opendistro_security_roles"`
 	Attributes map[string]string `json:"attributes"`
+	// Reserved keeps anybody but the holder of an admin certificate from changing it.
+	Reserved bool `json:"reserved,omitempty"`
 }
 
 // User returns a user, or nil if there is none of that name.

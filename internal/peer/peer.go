@@ -48,6 +48,8 @@ type Shared struct {
 	ClaimsOwned bool `json:"claims-owned,omitempty"`
 	// AdminReady says that the admin user exists.
 	AdminReady bool `json:"admin-ready,omitempty"`
+	// AdminLogin is the digest of the password that this application last gave it.
+	AdminLogin string `json:"admin-login,omitempty"`
 	// MetricsLogin is the digest of the scraper's login, while one is related.
 	MetricsLogin string `json:"metrics-login,omitempty"`
 	// Clients holds the requests of client relations, by the name of their user.

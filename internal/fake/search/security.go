@@ -18,6 +18,7 @@ type User struct {
 	Hash       string            `json:"hash"`
 	Roles      []string          `json:"opendistro_security_roles"`
 	Attributes map[string]string `json:"attributes"`
+	Reserved   bool              `json:"reserved"`
 }
 
 // Role is a role of the security plugin, as it was given.
