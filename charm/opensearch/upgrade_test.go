@@ -74,7 +74,12 @@ func (r upgradeRig) pace() {
 				require.False(r.t, u.Node == nil && c.Health().Status == "red" && c.Indices["pinned"] == nil, "%s took the only copy down", u.Name)
 			}
 		}
-		if now := fmt.Sprint(r.versions(), r.Statuses()); now != seen {
+		now := r.versions()
+		if r.Inject == nil {
+			// Each fault shows in a status, so those never rest while faults go on.
+			now += fmt.Sprint(r.Statuses())
+		}
+		if now != seen {
 			quiet, seen = r.Now(), now
 		}
 		return r.Now().Sub(quiet).Minutes() > 3
@@ -604,7 +609,7 @@ func TestUpgradeSurvivesFaultsAndNewLeaders(t *testing.T) {
 			r.refresh("3.5")
 			r.pace()
 			r.Inject = nil
-			r.Settle()
+			r.pace()
 			r.assertStatus(pausedStatus)
 			r.Config("settings", knnKey+": true\n"+dynamicKey+": 7")
 			r.action(r.Leader(), "resume-upgrade", nil)
