@@ -48,8 +48,10 @@ type view struct {
 // connect returns a client that logs in with an admin certificate made for this
 // hook alone, which costs less than storing and renewing one.
 func (o *operator) connect(host string, now func() time.Time) *api.Client {
+	// A call that was made ahead may outlast the pass, and with it o.authority.
+	authority := o.authority
 	login := sync.OnceValues(func() (*tls.Certificate, error) {
-		pair, err := o.authority.Issue(adminRequest(24*time.Hour), o.now())
+		pair, err := authority.Issue(adminRequest(24*time.Hour), o.now())
 		if err != nil {
 			return nil, err
 		}
