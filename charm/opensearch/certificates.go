@@ -167,6 +167,7 @@ func (o *operator) reloadCertificates(ctx context.Context) error {
 	if o.process.live.Certificates.HTTP != before.HTTP {
 		// The client in hand may not trust the new certificate.
 		o.probeNode(ctx)
+		err = errors.Join(err, o.view.silence)
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/x509"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -155,4 +156,22 @@ func TestRefusedCertificateReloadCostsOneRoll(t *testing.T) {
 			r.assertCertificatesValid()
 		})
 	}
+}
+
+func TestANodeThatIsSilentAfterAReloadIsNotActive(t *testing.T) {
+	r := deployed(t, "3.5", 1)
+	reloaded := false
+	r.Inject = func(call sim.Call) sim.Fault {
+		if reloaded && call.To == "api" {
+			return sim.Fail
+		}
+		reloaded = reloaded || strings.HasSuffix(call.What, "http/reloadcerts")
+		return sim.None
+	}
+	r.Config("certificate_lifetime", "48h")
+	r.Until("the certificate is reloaded", func() bool { return reloaded })
+	r.assertStatus("^waiting: .*no answer")
+	r.Inject = nil
+	r.settle()
+	r.requireActive()
 }
