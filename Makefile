@@ -20,12 +20,12 @@ integration_packages = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//
 demo: ARCHS = $(host_arch)
 demo: WORKLOADS = 2.19 3.5 weed
 demo: build pack workloads
-	go run ./internal/tools/demo
+	go run ./internal/testbench/tools/demo
 
 bench: ARCHS = $(host_arch)
 bench: WORKLOADS = 3.5
 bench: build pack workloads
-	go run ./internal/tools/bench $(BENCH)
+	go run ./internal/testbench/tools/bench $(BENCH)
 
 soak: ARCHS = $(host_arch)
 soak: WORKLOADS = 2.19
@@ -36,7 +36,7 @@ simulate: go
 	SIM_SEEDS=$(SEEDS) go test ./charm/opensearch -timeout 0 -count=1 -v -run '^TestSimulation$$'
 
 planted: go
-	go run ./internal/tools/planted $(FAULTS)
+	go run ./internal/testbench/tools/planted $(FAULTS)
 
 test: unit scenarios integration
 
@@ -50,7 +50,7 @@ integration: build pack workloads
 	go test -tags integration -p 1 -count=1 -timeout 60m $(integration_packages)
 
 lint: go
-	go run ./internal/tools/workloads golangci-lint ruff
+	go run ./internal/testbench/tools/workloads golangci-lint ruff
 	go vet -tags integration ./...
 	"$(tools)/golangci-lint" run
 	"$(tools)/ruff" check
@@ -63,7 +63,7 @@ pack: go
 	go run ./internal/tools/pack $(ARCHS)
 
 workloads: go
-	go run ./internal/tools/workloads $(WORKLOADS)
+	go run ./internal/testbench/tools/workloads $(WORKLOADS)
 
 docs: go
 	go run ./internal/tools/reference

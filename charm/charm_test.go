@@ -14,9 +14,9 @@ import (
 
 	"opensearch-charm/charm"
 	"opensearch-charm/containers"
-	"opensearch-charm/internal/fake/pebble"
-	"opensearch-charm/internal/fake/world"
-	"opensearch-charm/internal/model"
+	"opensearch-charm/internal/testbench/fake/pebble"
+	"opensearch-charm/internal/testbench/fake/world"
+	"opensearch-charm/internal/testbench/model"
 	"opensearch-charm/juju"
 	"opensearch-charm/relations"
 )

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"opensearch-charm/containers"
-	"opensearch-charm/internal/fake/pebble"
-	"opensearch-charm/internal/fake/world"
+	"opensearch-charm/internal/testbench/fake/pebble"
+	"opensearch-charm/internal/testbench/fake/world"
 )
 
 var layer = containers.Layer{

@@ -21,8 +21,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"opensearch-charm/containers"
-	"opensearch-charm/internal/fake/world"
-	"opensearch-charm/internal/local/pod"
+	"opensearch-charm/internal/testbench/fake/world"
+	"opensearch-charm/internal/testbench/local/pod"
 )
 
 // realPebble starts a Pebble of the test's own.

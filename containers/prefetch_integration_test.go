@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"opensearch-charm/containers"
-	"opensearch-charm/internal/fake/world"
+	"opensearch-charm/internal/testbench/fake/world"
 )
 
 func TestRealPrefetch(t *testing.T) {

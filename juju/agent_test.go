@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"opensearch-charm/internal/fake/world"
+	"opensearch-charm/internal/testbench/fake/world"
 	"opensearch-charm/juju"
 )
 

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 	jujuyaml "gopkg.in/yaml.v2"
 
-	"opensearch-charm/internal/fake/world"
-	"opensearch-charm/internal/model"
+	"opensearch-charm/internal/testbench/fake/world"
+	"opensearch-charm/internal/testbench/model"
 	"opensearch-charm/juju"
 )
 

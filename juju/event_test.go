@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"opensearch-charm/internal/fake/world"
+	"opensearch-charm/internal/testbench/fake/world"
 	"opensearch-charm/juju"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"opensearch-charm/internal/model"
+	"opensearch-charm/internal/testbench/model"
 	"opensearch-charm/juju"
 	"opensearch-charm/relations"
 )

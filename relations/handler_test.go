@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"opensearch-charm/internal/fake/world"
-	"opensearch-charm/internal/model"
+	"opensearch-charm/internal/testbench/fake/world"
+	"opensearch-charm/internal/testbench/model"
 	"opensearch-charm/juju"
 	"opensearch-charm/relations"
 )

@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"opensearch-charm/internal/fake/search"
-	"opensearch-charm/internal/model"
-	"opensearch-charm/internal/sim"
+	"opensearch-charm/internal/testbench/fake/search"
+	"opensearch-charm/internal/testbench/model"
+	"opensearch-charm/internal/testbench/sim"
 )
 
 // withClaims returns an active cluster of three under a policy, with trust.

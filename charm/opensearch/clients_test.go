@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"opensearch-charm/internal/fake/search"
-	"opensearch-charm/internal/model"
-	"opensearch-charm/internal/sim"
+	"opensearch-charm/internal/testbench/fake/search"
+	"opensearch-charm/internal/testbench/model"
+	"opensearch-charm/internal/testbench/sim"
 )
 
 // otherSide is an application that is related to the charm, and whose part the test plays.

@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"opensearch-charm/containers"
-	"opensearch-charm/internal/fake/search"
-	"opensearch-charm/internal/model"
 	"opensearch-charm/internal/node"
-	"opensearch-charm/internal/sim"
+	"opensearch-charm/internal/testbench/fake/search"
+	"opensearch-charm/internal/testbench/model"
+	"opensearch-charm/internal/testbench/sim"
 )
 
 func TestDeployStartsEachNodeOnce(t *testing.T) {

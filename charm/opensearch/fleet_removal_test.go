@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"opensearch-charm/internal/cluster"
-	"opensearch-charm/internal/fake/search"
-	"opensearch-charm/internal/sim"
+	"opensearch-charm/internal/testbench/fake/search"
+	"opensearch-charm/internal/testbench/sim"
 )
 
 // The rig fails a test in which a node leaves with the only copy of a shard.

@@ -10,11 +10,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"opensearch-charm/internal/fake/search"
-	"opensearch-charm/internal/model"
 	"opensearch-charm/internal/peer"
-	"opensearch-charm/internal/sim"
 	"opensearch-charm/internal/stored"
+	"opensearch-charm/internal/testbench/fake/search"
+	"opensearch-charm/internal/testbench/model"
+	"opensearch-charm/internal/testbench/sim"
 )
 
 const (

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"opensearch-charm/internal/cluster"
-	"opensearch-charm/internal/fake/search"
-	"opensearch-charm/internal/sim"
+	"opensearch-charm/internal/testbench/fake/search"
+	"opensearch-charm/internal/testbench/sim"
 )
 
 // TestFleetSimulation plays random stories of a main, a failover and a data

@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"opensearch-charm/internal/model"
 	"opensearch-charm/internal/peer"
+	"opensearch-charm/internal/testbench/model"
 )
 
 func TestFleetFormsInAnyOrderOfRelating(t *testing.T) {

@@ -16,13 +16,13 @@ import (
 	"opensearch-charm/containers"
 	"opensearch-charm/internal/api"
 	"opensearch-charm/internal/cluster"
-	"opensearch-charm/internal/fake/search"
-	"opensearch-charm/internal/model"
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/peer"
 	"opensearch-charm/internal/setting"
-	"opensearch-charm/internal/sim"
 	"opensearch-charm/internal/stored"
+	"opensearch-charm/internal/testbench/fake/search"
+	"opensearch-charm/internal/testbench/model"
+	"opensearch-charm/internal/testbench/sim"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files in testdata/config and testdata/wire")

@@ -5,8 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"opensearch-charm/internal/model"
-	"opensearch-charm/internal/sim"
+	"opensearch-charm/internal/testbench/model"
+	"opensearch-charm/internal/testbench/sim"
 )
 
 // idleCalls returns the calls of the leader's update-status, by whom they go to.

@@ -12,8 +12,8 @@ import (
 
 	"opensearch-charm/charm"
 	"opensearch-charm/internal/kube"
-	"opensearch-charm/internal/model"
-	"opensearch-charm/internal/sim"
+	"opensearch-charm/internal/testbench/model"
+	"opensearch-charm/internal/testbench/sim"
 )
 
 // newKubernetesRig is newRig for a charm that can reach Kubernetes.

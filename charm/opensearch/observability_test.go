@@ -14,14 +14,14 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/ulikunitz/xz"
 
-	fake "opensearch-charm/internal/fake/world"
 	"opensearch-charm/internal/metrics"
-	"opensearch-charm/internal/model"
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/peer"
 	"opensearch-charm/internal/pki"
-	"opensearch-charm/internal/sim"
 	"opensearch-charm/internal/stored"
+	fake "opensearch-charm/internal/testbench/fake/world"
+	"opensearch-charm/internal/testbench/model"
+	"opensearch-charm/internal/testbench/sim"
 )
 
 // scraper plays Prometheus's charm.

@@ -18,9 +18,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"opensearch-charm/internal/cluster"
-	"opensearch-charm/internal/fake/search"
-	"opensearch-charm/internal/model"
 	"opensearch-charm/internal/node"
+	"opensearch-charm/internal/testbench/fake/search"
+	"opensearch-charm/internal/testbench/model"
 )
 
 func zipOf(t *testing.T, files map[string]string) []byte {

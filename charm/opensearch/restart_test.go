@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"opensearch-charm/internal/cluster"
-	"opensearch-charm/internal/fake/search"
 	"opensearch-charm/internal/setting"
+	"opensearch-charm/internal/testbench/fake/search"
 )
 
 // withData returns three nodes that hold a replicated index.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opensearch-charm/internal/fake/search"
-	"opensearch-charm/internal/model"
-	"opensearch-charm/internal/sim"
+	"opensearch-charm/internal/testbench/fake/search"
+	"opensearch-charm/internal/testbench/model"
+	"opensearch-charm/internal/testbench/sim"
 )
 
 // BenchmarkScale reports, for 10 and for 100 units with as many clients, the

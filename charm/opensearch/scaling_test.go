@@ -9,11 +9,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"opensearch-charm/internal/cluster"
-	"opensearch-charm/internal/fake/pebble"
-	"opensearch-charm/internal/fake/search"
-	"opensearch-charm/internal/model"
 	"opensearch-charm/internal/setting"
-	"opensearch-charm/internal/sim"
+	"opensearch-charm/internal/testbench/fake/pebble"
+	"opensearch-charm/internal/testbench/fake/search"
+	"opensearch-charm/internal/testbench/model"
+	"opensearch-charm/internal/testbench/sim"
 )
 
 // scale sets the number of units, and settles.

@@ -7,11 +7,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"opensearch-charm/internal/fake/search"
 	"opensearch-charm/internal/keystore"
-	"opensearch-charm/internal/model"
 	"opensearch-charm/internal/node"
-	"opensearch-charm/internal/sim"
+	"opensearch-charm/internal/testbench/fake/search"
+	"opensearch-charm/internal/testbench/model"
+	"opensearch-charm/internal/testbench/sim"
 )
 
 // addEntry puts an entry in a unit's keystore, as somebody other than the charm.

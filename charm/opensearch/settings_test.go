@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"opensearch-charm/internal/model"
 	"opensearch-charm/internal/setting"
-	"opensearch-charm/internal/sim"
+	"opensearch-charm/internal/testbench/model"
+	"opensearch-charm/internal/testbench/sim"
 )
 
 // whileDown changes the config while no node runs, and then lets them start.

@@ -16,7 +16,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opensearch-charm/internal/sim"
+	"opensearch-charm/internal/testbench/sim"
 )
 
 // TestMain keeps the collector from running every few hooks, which would take a

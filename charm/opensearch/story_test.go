@@ -12,13 +12,13 @@ import (
 	"time"
 
 	"opensearch-charm/internal/cluster"
-	"opensearch-charm/internal/fake/pebble"
-	"opensearch-charm/internal/fake/search"
 	"opensearch-charm/internal/helper"
 	"opensearch-charm/internal/keystore"
-	"opensearch-charm/internal/model"
 	"opensearch-charm/internal/setting"
-	"opensearch-charm/internal/sim"
+	"opensearch-charm/internal/testbench/fake/pebble"
+	"opensearch-charm/internal/testbench/fake/search"
+	"opensearch-charm/internal/testbench/model"
+	"opensearch-charm/internal/testbench/sim"
 )
 
 // story is one run of the simulation. It keeps what the operator wants apart

@@ -5,8 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"opensearch-charm/internal/fake/search"
-	"opensearch-charm/internal/model"
+	"opensearch-charm/internal/testbench/fake/search"
+	"opensearch-charm/internal/testbench/model"
 )
 
 func TestUpgradeOfSeveralApplicationsHoldsChangesUntilTheLast(t *testing.T) {

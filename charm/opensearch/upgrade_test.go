@@ -17,13 +17,13 @@ import (
 
 	"opensearch-charm/containers"
 	"opensearch-charm/internal/cluster"
-	"opensearch-charm/internal/fake/pebble"
-	"opensearch-charm/internal/fake/search"
-	"opensearch-charm/internal/model"
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/setting"
-	"opensearch-charm/internal/sim"
 	"opensearch-charm/internal/stored"
+	"opensearch-charm/internal/testbench/fake/pebble"
+	"opensearch-charm/internal/testbench/fake/search"
+	"opensearch-charm/internal/testbench/model"
+	"opensearch-charm/internal/testbench/sim"
 )
 
 const pausedStatus = `^blocked: \(upgrade\) paused: .*resume-upgrade; config and plugin changes wait`

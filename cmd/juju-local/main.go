@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"opensearch-charm/internal/local/cli"
-	"opensearch-charm/internal/local/jujuc"
-	"opensearch-charm/internal/model"
+	"opensearch-charm/internal/testbench/local/cli"
+	"opensearch-charm/internal/testbench/local/jujuc"
+	"opensearch-charm/internal/testbench/model"
 )
 
 func main() {

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"opensearch-charm/internal/local/pod"
-	"opensearch-charm/internal/workloads"
+	"opensearch-charm/internal/testbench/local/pod"
+	"opensearch-charm/internal/testbench/workloads"
 )
 
 // tool is an image's opensearch-keystore, with a config folder of its own.

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"opensearch-charm/internal/kube"
-	"opensearch-charm/internal/local/controlplane"
+	"opensearch-charm/internal/testbench/local/controlplane"
 )
 
 const statefulSet = `{"metadata":{"name":"db"},"spec":{"replicas":2,"podManagementPolicy":"Parallel",

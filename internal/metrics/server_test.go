@@ -18,9 +18,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"opensearch-charm/internal/api"
-	"opensearch-charm/internal/fake/world"
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/pki"
+	"opensearch-charm/internal/testbench/fake/world"
 )
 
 const (

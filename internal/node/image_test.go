@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"opensearch-charm/containers"
-	"opensearch-charm/internal/fake/pebble"
+	"opensearch-charm/internal/testbench/fake/pebble"
 )
 
 const (

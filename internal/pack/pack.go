@@ -15,7 +15,7 @@ import (
 	"slices"
 	"strings"
 
-	"opensearch-charm/internal/model"
+	"opensearch-charm/internal/testbench/model"
 )
 
 // The base, which picks the image of the charm's container.

@@ -16,9 +16,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"opensearch-charm/internal/local/pod"
 	"opensearch-charm/internal/pki"
-	"opensearch-charm/internal/workloads"
+	"opensearch-charm/internal/testbench/local/pod"
+	"opensearch-charm/internal/testbench/workloads"
 )
 
 const jdkPath = "usr/share/opensearch/jdk"

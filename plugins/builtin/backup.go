@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"opensearch-charm/internal/backup"
 	"opensearch-charm/juju"
 	"opensearch-charm/plugins"
+	"opensearch-charm/plugins/builtin/internal/backup"
 	"opensearch-charm/relations"
 )
 

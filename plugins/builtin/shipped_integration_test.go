@@ -19,8 +19,8 @@ import (
 
 	"opensearch-charm/internal/api"
 	"opensearch-charm/internal/cluster"
-	"opensearch-charm/internal/local/pod"
-	"opensearch-charm/internal/workloads"
+	"opensearch-charm/internal/testbench/local/pod"
+	"opensearch-charm/internal/testbench/workloads"
 	"opensearch-charm/juju"
 	"opensearch-charm/plugins"
 )

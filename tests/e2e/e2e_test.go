@@ -33,7 +33,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/require"
 
-	"opensearch-charm/internal/workloads"
+	"opensearch-charm/internal/testbench/workloads"
 	"opensearch-charm/tests/harness"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"opensearch-charm/internal/local/pod"
-	"opensearch-charm/internal/workloads"
+	"opensearch-charm/internal/testbench/local/pod"
+	"opensearch-charm/internal/testbench/workloads"
 )
 
 func init() {

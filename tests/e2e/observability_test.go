@@ -29,7 +29,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"opensearch-charm/internal/local/pod"
+	"opensearch-charm/internal/testbench/local/pod"
 )
 
 // These commands stand for the charms of the observability stack. They work from

@@ -17,7 +17,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"opensearch-charm/internal/pki"
-	"opensearch-charm/internal/workloads/s3server"
+	"opensearch-charm/internal/testbench/workloads/s3server"
 )
 
 func init() {

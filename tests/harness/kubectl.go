@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"opensearch-charm/internal/local/pod"
+	"opensearch-charm/internal/testbench/local/pod"
 )
 
 // installKubectl puts in bin a kubectl for the script's model. On juju-local it

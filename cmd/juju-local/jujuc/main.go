@@ -5,7 +5,7 @@ package main
 import (
 	"os"
 
-	"opensearch-charm/internal/local/jujuc"
+	"opensearch-charm/internal/testbench/local/jujuc"
 )
 
 func main() {
