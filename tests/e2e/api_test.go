@@ -103,11 +103,17 @@ func (s *session) login(app string, stale bool) (login, error) {
 	if ok && !stale {
 		return known, nil
 	}
-	var run map[string]struct{ Results map[string]any }
+	var run map[string]struct {
+		Status, Message string
+		Results         map[string]any
+	}
 	if err := s.juju(&run, "run", app+"/leader", "get-password"); err != nil {
 		return login{}, err
 	}
 	for _, task := range run {
+		if task.Status != "completed" {
+			return login{}, fmt.Errorf("get-password has status %s: %s", task.Status, task.Message)
+		}
 		roots := x509.NewCertPool()
 		roots.AppendCertsFromPEM([]byte(fmt.Sprint(task.Results["ca-chain"])))
 		known = login{fmt.Sprint(task.Results["username"]), fmt.Sprint(task.Results["password"]), &http.Client{

@@ -148,7 +148,7 @@ func (s *soak) rotateSecret() string {
 }
 
 func (s *soak) restart() string {
-	s.changes("juju run opensearch/leader restart", s.onEveryUnit(jvmStart)...)
+	s.changes("action opensearch/leader restart", s.onEveryUnit(jvmStart)...)
 	return "rolling restart"
 }
 

@@ -21,6 +21,7 @@ func (h *harness) commands() map[string]func(*testscript.TestScript, bool, []str
 	all := map[string]Command{
 		"juju":       func(ts *testscript.TestScript, args []string, _ io.Writer) error { return ts.Exec(h.juju, args...) },
 		"eventually": h.eventually,
+		"action":     h.action,
 		"settle":     h.settle,
 		"await":      h.await,
 		"address":    h.address,
@@ -32,21 +33,22 @@ func (h *harness) commands() map[string]func(*testscript.TestScript, bool, []str
 	maps.Copy(all, h.Commands)
 	adapted := map[string]func(*testscript.TestScript, bool, []string){}
 	for name, command := range all {
-		_, callers := h.Commands[name]
+		prints := h.Commands[name] != nil || name == "eventually" || name == "action"
 		adapted[name] = func(ts *testscript.TestScript, negated bool, args []string) {
 			stdout := io.Discard
 			// Asking for the stream replaces the last output, which the others leave alone.
-			if callers || name == "eventually" {
+			if prints {
 				stdout = ts.Stdout()
 			}
 			err := command(ts, args, stdout)
 			_, misused := errors.AsType[usageError](err)
+			_, unheard := errors.AsType[notRun](err)
 			switch {
 			case err == nil && negated:
 				ts.Fatalf("unexpected command success")
-			case err != nil && (!negated || misused):
+			case err != nil && (!negated || misused || unheard):
 				ts.Fatalf("%v", err)
-			case err != nil && (callers || name == "eventually"):
+			case err != nil && prints:
 				fmt.Fprintln(ts.Stderr(), err)
 			}
 		}

@@ -7,9 +7,13 @@
 //
 //	juju ARG...
 //		Run juju.
+//	[!] action UNIT... NAME [ARG...]
+//		Run an action, and check that it completed, or with "!" that it ran and
+//		failed. The output is its results, as YAML or with --format=json as
+//		juju prints them. The message of a failure goes to stderr.
 //	eventually [-timeout D] [!] REGEXP COMMAND ARG...
-//		Repeat a program, or a command of [Params], until it succeeds and its
-//		output matches, or with "!" does not.
+//		Repeat a program, action or a command of [Params] until it succeeds and
+//		its output matches, or with "!" does not.
 //	settle [-timeout D]
 //		Wait until every agent is idle and no unit is in maintenance or waiting.
 //	await [-timeout D] APP|UNIT STATUS [MESSAGE-REGEXP]

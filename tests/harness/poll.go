@@ -90,6 +90,9 @@ func (h *harness) eventually(ts *testscript.TestScript, args []string, stdout io
 
 func (h *harness) try(ctx context.Context, ts *testscript.TestScript, name string, args []string) (string, error) {
 	command := h.Commands[name]
+	if name == "action" {
+		command = h.action
+	}
 	if command == nil {
 		return h.output(ctx, ts.MkAbs("."), name, args...)
 	}

@@ -138,7 +138,8 @@ func (s *session) enqueue(units []string, add func(unit string) (int, error)) ([
 	return ids, nil
 }
 
-// followTasks waits for tasks and prints their results. It fails if one did.
+// followTasks waits for tasks and prints their results. As on Juju, it fails
+// only for a return code: an action that calls action-fail and exits 0 is no error.
 func (s *session) followTasks(ctx context.Context, ids []int, wait time.Duration, f *format, announce bool) error {
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
@@ -158,9 +159,7 @@ func (s *session) followTasks(ctx context.Context, ids []int, wait time.Duration
 				return err
 			}
 		}
-		if task.Status == model.TaskFailed {
-			failures = append(failures, fmt.Errorf("task %d on %s failed: %s", id, task.Unit, task.Message))
-		} else if task.ExitCode != 0 {
+		if task.ExitCode != 0 {
 			failures = append(failures, fmt.Errorf("task %d on %s failed with return code %d", id, task.Unit, task.ExitCode))
 		}
 	}
@@ -193,6 +192,9 @@ func (s *session) awaitTask(ctx context.Context, id int) (model.Task, error) {
 func (s *session) printTask(f *format, task model.Task, named bool) error {
 	if named {
 		fmt.Fprintf(s.Out, "%s:\n", task.Unit)
+	}
+	if task.Status == model.TaskFailed {
+		fmt.Fprintf(s.Out, "Action id %d failed: %s\n", task.ID, task.Message)
 	}
 	if len(task.Results) > 0 {
 		if err := f.write(s.Out, task.Results); err != nil {

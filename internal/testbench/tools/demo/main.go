@@ -107,12 +107,12 @@ func backUp(t *terminal, provider string, bucket ...string) {
 	t.say("Relate it to S3, and back up")
 	t.juju("integrate", "books", "s3")
 	t.juju("wait")
-	_, id, _ := strings.Cut(t.juju("run", "books/leader", "create-backup", "--wait", "5m"), "backup-id: ")
+	_, id, _ := strings.Cut(t.action("books/leader", "create-backup", "--wait", "5m"), "backup-id: ")
 	id, _, _ = strings.Cut(id, "\n")
 
 	t.say("Lose the index, and restore it")
 	t.call(200, "DELETE", "books", "")
-	t.juju("run", "books/leader", "restore", "backup-id="+strings.Trim(id, `"'`), "--string-args", "--wait", "5m")
+	t.action("books/leader", "restore", "backup-id="+strings.Trim(id, `"'`), "--string-args", "--wait", "5m")
 	t.expect(t.call(200, "GET", "books/_source/1", ""), "Middlemarch")
 
 	t.say("It is still the same JVM")

@@ -52,6 +52,15 @@ func (t *terminal) juju(args ...string) string {
 	return out.String()
 }
 
+// action runs one. Juju exits 0 when it fails, and says so in its output.
+func (t *terminal) action(args ...string) string {
+	out := t.juju(append([]string{"run"}, args...)...)
+	if t.err == nil && strings.HasPrefix(out, "Action id ") {
+		t.err = fmt.Errorf("the action %s failed", args[1])
+	}
+	return out
+}
+
 func (t *terminal) query(into any, args ...string) {
 	if t.err != nil {
 		return
@@ -73,6 +82,7 @@ func (t *terminal) login(app string) {
 		}
 	}
 	var run map[string]struct {
+		Status  string
 		Results struct {
 			Password string
 			Chain    string `json:"ca-chain"`
@@ -81,6 +91,7 @@ func (t *terminal) login(app string) {
 	unit := app + "/0"
 	t.query(&status, "status")
 	t.query(&run, "run", unit, "get-password")
+	t.expect(run[unit].Status, "completed")
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(run[unit].Results.Chain))
 	t.url, t.password = "https://"+status.Applications[app].Units[unit].Address+":9200/", run[unit].Results.Password
