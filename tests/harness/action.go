@@ -59,7 +59,9 @@ func printResults(w io.Writer, results map[string]any) error {
 		delete(results, key)
 	}
 	if len(results) > 0 {
-		if err := yaml.NewEncoder(w).Encode(results); err != nil {
+		encoder := yaml.NewEncoder(w)
+		encoder.SetIndent(2)
+		if err := encoder.Encode(results); err != nil {
 			return err
 		}
 	}
