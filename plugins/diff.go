@@ -1,6 +1,8 @@
 package plugins
 
 import (
+	"slices"
+
 	"opensearch-charm/internal/api"
 	"opensearch-charm/internal/setting"
 	"opensearch-charm/juju"
@@ -63,6 +65,20 @@ type Installed struct {
 func (in Input) Has(name string) bool {
 	_, ok := in.Installed[name]
 	return ok
+}
+
+// Extenders returns, in order, the OpenSearch plugins of the image that cannot load
+// without the named one, be it through another.
+func (in Input) Extenders(name string) []string {
+	found := []string{name}
+	for i := 0; i < len(found); i++ {
+		for other, installed := range in.Installed {
+			if !slices.Contains(found, other) && installed.requiresAny(found[i:i+1]) {
+				found = append(found, other)
+			}
+		}
+	}
+	return slices.Sorted(slices.Values(found[1:]))
 }
 
 // Option returns an option's value, or nil if it has none. In a Diff, that

@@ -2,12 +2,7 @@ package builtin
 
 import (
 	"context"
-	"fmt"
-	"net/http"
-	"slices"
-	"strings"
 
-	"opensearch-charm/juju"
 	"opensearch-charm/plugins"
 )
 
@@ -16,7 +11,7 @@ func init() {
 }
 
 // knn is vector search. OpenSearch 2 has a setting that turns it off. Version 3
-// has none, so there the node must not load it.
+// has none, so there the node must not load it, nor any plugin that extends it.
 type knn struct{}
 
 var _ plugins.Guard = knn{}
@@ -96,59 +91,7 @@ func (knn) Diff(_ context.Context, in plugins.Input) (plugins.Diff, error) {
 	case hasSwitch:
 		diff.Settings[knnSwitchKey] = plugins.Text("false")
 	case !in.Enabled:
-		diff.Unload = []string{knnPlugin}
+		diff.Unload = append([]string{knnPlugin}, in.Extenders(knnPlugin)...)
 	}
 	return diff, nil
-}
-
-// Check refuses the unload while an index, open, closed or hidden, has k-NN's
-// codec or field type: no node could open its shards.
-func (knn) Check(ctx context.Context, _ plugins.Input, cluster plugins.Cluster) error {
-	var indices map[string]struct {
-		Settings struct {
-			KNN string `json:"index.knn"`
-		} `json:"settings"`
-		Mappings knnField `json:"mappings"`
-	}
-	// The filter keeps the answer small. It reads a backslash as an escape.
-	const path = "/_all?expand_wildcards=all&flat_settings=true&filter_path=*.settings.index%5C.knn,*.mappings.**.type"
-	if err := cluster.Do(ctx, http.MethodGet, path, nil, &indices); err != nil {
-		return juju.Waiting("waiting to learn whether an index needs k-NN: %v", err)
-	}
-	var names []string
-	for name, index := range indices {
-		if index.Settings.KNN == "true" || index.Mappings.hasVector() {
-			names = append(names, name)
-		}
-	}
-	if len(names) == 0 {
-		return nil
-	}
-	slices.Sort(names)
-	const maxNamed = 5
-	if len(names) > maxNamed {
-		names = append(names[:maxNamed], fmt.Sprintf("and %d more", len(names)-maxNamed))
-	}
-	return juju.Blocked("cannot unload k-NN while indices need it (%s): delete them, or turn it back on", strings.Join(names, ", "))
-}
-
-// knnField is a field of a mapping, or the mapping itself.
-type knnField struct {
-	Type       string              `json:"type"`
-	Properties map[string]knnField `json:"properties"`
-	Fields     map[string]knnField `json:"fields"`
-	// DynamicTemplates, at the root, describe fields that are yet to come.
-	DynamicTemplates []map[string]knnField `json:"dynamic_templates"`
-	Mapping          *knnField             `json:"mapping"`
-}
-
-func (f knnField) hasVector() bool {
-	for _, children := range slices.Concat(f.DynamicTemplates, []map[string]knnField{f.Properties, f.Fields}) {
-		for _, child := range children {
-			if child.hasVector() {
-				return true
-			}
-		}
-	}
-	return f.Type == "knn_vector" || f.Mapping != nil && f.Mapping.hasVector()
 }

@@ -121,8 +121,8 @@ func TestKNNStaysWhileAPluginNeedsIt(t *testing.T) {
 		"b.yaml": {Data: []byte("{format: 1, name: b, on_by_default: true, needs: opensearch-knn}")},
 		"c.yaml": {Data: []byte("{format: 1, name: c, dependencies: [knn]}")},
 	}}
-	assert.Equal(t, juju.Blocked("cannot unload opensearch-knn while other plugins need it: "+
-		"use an image without opensearch-neural-search and turn off a, b, or turn knn back on"), shippedSource(t, "knn", in, knnOff, site).Err)
+	assert.Equal(t, juju.Blocked("cannot unload opensearch-knn, opensearch-neural-search while other plugins need it: "+
+		"turn off a, b, or turn knn back on"), shippedSource(t, "knn", in, knnOff, site).Err)
 }
 
 // answering is a cluster that answers every call through one function.
