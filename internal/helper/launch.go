@@ -47,7 +47,7 @@ func (c container) launch(ctx context.Context) error {
 
 	err = c.arrangePlugins(ctx, image, staged.Inputs)
 	if err == nil && ctx.Err() == nil {
-		err = c.supervise(ctx, image, func() error {
+		err = c.supervise(ctx, image, staged.HeapMiB, func() error {
 			run.Up = true
 			if err := os.Remove(c.root + node.FailureFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
@@ -91,9 +91,16 @@ func endingSignal(err error) syscall.Signal {
 }
 
 // supervise runs the node until it exits, and calls up once it serves HTTP.
-func (c container) supervise(ctx context.Context, image node.Image, up func() error) error {
+func (c container) supervise(ctx context.Context, image node.Image, heapMiB int64, up func() error) error {
+	dump, err := c.prepareLogs(image, heapMiB)
+	if err != nil {
+		return err
+	}
 	// A node takes as long to stop as Pebble lets it.
 	cmd := c.command(context.WithoutCancel(ctx), image, "opensearch")
+	if dump {
+		cmd.Env = append(cmd.Env, "OPENSEARCH_JAVA_OPTS=-XX:+HeapDumpOnOutOfMemoryError "+os.Getenv("OPENSEARCH_JAVA_OPTS"))
+	}
 	output := c.capture(cmd)
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}

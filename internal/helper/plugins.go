@@ -94,6 +94,9 @@ func (c container) arrangePlugins(ctx context.Context, image node.Image, inputs 
 }
 
 func (c container) install(ctx context.Context, image node.Image, have installed, name, sha256 string) error {
+	if err := c.giveToNode(image, pluginsDir, node.Home+"/bin"); err != nil {
+		return err
+	}
 	// The tool refuses a folder that is there, as after an installation by hand.
 	if err := c.removePluginDirs([]string{name}); err != nil {
 		return err
