@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	"opensearch-charm/containers"
 	"opensearch-charm/juju"
 )
 
@@ -34,8 +36,23 @@ func (c *Charm) AddConfigContext(name string) {
 // "-" becomes "_". A template tests for an optional relation with
 // `{{with index . "name"}}`.
 func (c *Charm) Render(template string) ([]byte, error) {
+	return c.render(template, func(string) bool { return true })
+}
+
+// RenderWith is Render with only the named contexts and endpoints. Reading a
+// relation costs calls to Juju, which a charm with many can spare this way.
+func (c *Charm) RenderWith(names ...string) containers.Render {
+	return func(template string) ([]byte, error) {
+		return c.render(template, func(name string) bool { return slices.Contains(names, name) })
+	}
+}
+
+func (c *Charm) render(template string, offered func(name string) bool) ([]byte, error) {
 	data := map[string]any{}
 	for endpoint, handler := range c.relations {
+		if !offered(endpoint) {
+			continue
+		}
 		// Why a relation is not ready is the relations step's to report. One that
 		// cannot be read is no reason to render a file without it.
 		ready, err := handler.Ready()
@@ -52,6 +69,9 @@ func (c *Charm) Render(template string) ([]byte, error) {
 		data[identifier(endpoint)] = values
 	}
 	for name, read := range c.contexts {
+		if !offered(name) {
+			continue
+		}
 		values, err := read()
 		if err != nil {
 			return nil, fmt.Errorf("cannot read context %q: %w", name, err)

@@ -80,7 +80,7 @@ func (h *PebbleHandler) Handle(ctx context.Context, _ juju.Event) error { return
 // knows the definition that a service started with. So a restart that is owed
 // is not lost with a hook that dies after writing.
 func (h *PebbleHandler) Configure(render Render) error {
-	files, err := h.render(render)
+	files, err := h.spec.Render(render)
 	if err != nil {
 		return err
 	}
@@ -105,17 +105,20 @@ func (h *PebbleHandler) Configure(render Render) error {
 }
 
 // State implements Handler.
-func (h *PebbleHandler) State(render Render) (State, error) {
-	state := State{Reachable: h.container.Reachable()}
+func (h *PebbleHandler) State(render Render) (State, error) { return h.spec.State(h.container, render) }
+
+// State reports how far a container is from the spec.
+func (s Spec) State(container *Container, render Render) (State, error) {
+	state := State{Reachable: container.Reachable()}
 	if !state.Reachable {
 		return state, nil
 	}
-	files, err := h.render(render)
+	files, err := s.Render(render)
 	if err != nil {
 		return state, err
 	}
 	for _, file := range files {
-		same, err := h.container.Has(file)
+		same, err := container.Has(file)
 		if err != nil {
 			return state, err
 		}
@@ -123,23 +126,23 @@ func (h *PebbleHandler) State(render Render) (State, error) {
 			state.Outdated = append(state.Outdated, file.Path)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(h.spec.Layer.Services)) {
-		current, err := h.container.Service(name)
+	for _, name := range slices.Sorted(maps.Keys(s.Layer.Services)) {
+		current, err := container.Service(name)
 		if err != nil {
 			return state, err
 		}
-		if current != ServiceActive && h.spec.Layer.Services[name].Startup != "disabled" {
+		if current != ServiceActive && s.Layer.Services[name].Startup != "disabled" {
 			state.Down = append(state.Down, name)
 		}
 	}
 	return state, nil
 }
 
-// render makes every file before any is written, so that one bad template
+// Render makes every file before any is written, so that one bad template
 // leaves the container as it was.
-func (h *PebbleHandler) render(render Render) ([]File, error) {
-	files := make([]File, len(h.spec.Files))
-	for i, file := range h.spec.Files {
+func (s Spec) Render(render Render) ([]File, error) {
+	files := make([]File, len(s.Files))
+	for i, file := range s.Files {
 		content, err := render(cmp.Or(file.Template, path.Base(file.Path)))
 		if err != nil {
 			return nil, err

@@ -207,7 +207,7 @@ func TestFleetMainThatIsOnlyDownKeepsItsPlace(t *testing.T) {
 }
 
 // cutOff leaves the failover in charge, with the main down and no longer related to it.
-func (f fleet) cutOff() {
+func (f fleetRig) cutOff() {
 	f.t.Helper()
 	f.Must(f.Model.Scale("failover", 2))
 	f.settle()
@@ -268,10 +268,10 @@ func TestFleetHasOneMainAfterTwoApplicationsWereItsFailover(t *testing.T) {
 }
 
 func TestFleetFailoverThatMissedChangesTakesOverOnlyWhenTold(t *testing.T) {
-	for name, change := range map[string]func(fleet){
-		"a setting":      func(f fleet) { f.set("main", "settings", dynamicKey+": 8") },
-		"a keystore key": func(f fleet) { f.giveKeys("main", "keys", s3Keys("two")) },
-		"the password":   func(f fleet) { f.action(f.LeaderOf("main"), "set-password", nil) },
+	for name, change := range map[string]func(fleetRig){
+		"a setting":      func(f fleetRig) { f.set("main", "settings", dynamicKey+": 8") },
+		"a keystore key": func(f fleetRig) { f.giveKeys("main", "keys", s3Keys("two")) },
+		"the password":   func(f fleetRig) { f.action(f.LeaderOf("main"), "set-password", nil) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFleet(t).usual(1, "settings", dynamicKey+": 7")
@@ -332,10 +332,10 @@ func TestFleetRemovingTheMainWithNoFailoverStopsTheCluster(t *testing.T) {
 }
 
 func TestFleetRemovingEverythingWaitsForNoDrain(t *testing.T) {
-	for name, prepare := range map[string]func(fleet){
-		"all related":               func(fleet) {},
-		"a member with no failover": func(f fleet) { f.unrelate("failover", "data") },
-		"none related": func(f fleet) {
+	for name, prepare := range map[string]func(fleetRig){
+		"all related":               func(fleetRig) {},
+		"a member with no failover": func(f fleetRig) { f.unrelate("failover", "data") },
+		"none related": func(f fleetRig) {
 			for _, link := range fleetLinks {
 				f.unrelate(link[0], link[1])
 			}
@@ -354,10 +354,10 @@ func TestFleetRemovingEverythingWaitsForNoDrain(t *testing.T) {
 }
 
 // fleetWithClaims returns the usual cluster under a policy, with a member "cold".
-func fleetWithClaims(t *testing.T, policy claimPolicy) (fleet, *fakeKubernetes) {
+func fleetWithClaims(t *testing.T, policy claimPolicy) (fleetRig, *fakeKubernetes) {
 	t.Helper()
 	r, k := newKubernetesRig(t, 0)
-	f := fleet{r}.usual(1, claimPolicyOption, string(policy))
+	f := fleetRig{r}.usual(1, claimPolicyOption, string(policy))
 	f.join("cold", 1, dataRole, "main", "failover")
 	return f, k
 }
@@ -412,7 +412,7 @@ func TestFleetMainsClaimsGoWithItOnlyIfItDrains(t *testing.T) {
 		t.Run("pinned to "+pinned, func(t *testing.T) {
 			t.Parallel()
 			r, k := newKubernetesRig(t, 0)
-			f := fleet{r}
+			f := fleetRig{r}
 			f.add("main", 2, "", claimPolicyOption, string(deleteWithApplication))
 			f.join("failover", 1, "", "main")
 			f.Cluster().Create(search.Index{Name: "logs", Require: pinned})

@@ -25,11 +25,11 @@ const (
 // fleetLinks are the relations of the usual cluster, with the orchestrator first.
 var fleetLinks = [][2]string{{"main", "failover"}, {"main", "data"}, {"failover", "data"}}
 
-// fleet is a model with several applications of the charm.
-type fleet struct{ rig }
+// fleetRig is a model with several applications of the charm.
+type fleetRig struct{ rig }
 
 // add deploys an application. All but those named "main..." have init_hold.
-func (f fleet) add(app string, units int, roles string, options ...string) {
+func (f fleetRig) add(app string, units int, roles string, options ...string) {
 	f.t.Helper()
 	config := map[string]string{"roles": roles}
 	if !strings.HasPrefix(app, "main") {
@@ -48,20 +48,20 @@ func relateApps(r *sim.Rig, orchestrator, member string) int {
 	return id
 }
 
-func (f fleet) relate(orchestrator string, members ...string) {
+func (f fleetRig) relate(orchestrator string, members ...string) {
 	for _, member := range members {
 		relateApps(f.Rig, orchestrator, member)
 	}
 }
 
-func (f fleet) unrelate(orchestrator, member string) {
+func (f fleetRig) unrelate(orchestrator, member string) {
 	f.t.Helper()
 	f.Note("unrelate " + orchestrator + " and " + member)
 	f.Must(f.Model.RemoveRelation(orchestrator+":"+orchestratorEndpoint, member+":"+memberEndpoint))
 }
 
 // remove removes applications in one command, and runs until they have gone.
-func (f fleet) remove(apps ...string) {
+func (f fleetRig) remove(apps ...string) {
 	f.t.Helper()
 	f.Note("remove " + strings.Join(apps, " "))
 	for _, app := range apps {
@@ -72,7 +72,7 @@ func (f fleet) remove(apps ...string) {
 	})
 }
 
-func (f fleet) set(app string, pairs ...string) {
+func (f fleetRig) set(app string, pairs ...string) {
 	f.t.Helper()
 	f.ConfigOf(app, pairs...)
 	f.settle()
@@ -80,7 +80,7 @@ func (f fleet) set(app string, pairs ...string) {
 
 // usual deploys a main, a failover and two data nodes, which hold the only copies
 // of an index. The options are the main's.
-func (f fleet) usual(managers int, options ...string) fleet {
+func (f fleetRig) usual(managers int, options ...string) fleetRig {
 	f.t.Helper()
 	f.add("main", managers, managerRole, options...)
 	f.add("failover", 1, managerRole)
@@ -96,14 +96,14 @@ func (f fleet) usual(managers int, options ...string) fleet {
 	return f
 }
 
-func newFleet(t *testing.T) fleet {
+func newFleet(t *testing.T) fleetRig {
 	t.Helper()
 	t.Parallel()
-	return fleet{newRig(t)}
+	return fleetRig{newRig(t)}
 }
 
 // join adds a member to a running cluster, and settles.
-func (f fleet) join(app string, units int, roles string, orchestrators ...string) {
+func (f fleetRig) join(app string, units int, roles string, orchestrators ...string) {
 	f.t.Helper()
 	f.add(app, units, roles)
 	for _, orchestrator := range orchestrators {
@@ -113,13 +113,13 @@ func (f fleet) join(app string, units int, roles string, orchestrators ...string
 }
 
 // assertLeader matches the status of an application's leader.
-func (f fleet) assertLeader(app, pattern string) {
+func (f fleetRig) assertLeader(app, pattern string) {
 	f.t.Helper()
 	assert.Regexp(f.t, pattern, f.LeaderOf(app).Status(), app)
 }
 
 // requireServing is requireActive for units that may have a note.
-func (f fleet) requireServing() {
+func (f fleetRig) requireServing() {
 	f.t.Helper()
 	f.assertStatus(`^active($|: .*keeping what the former main set)`)
 	require.NotNil(f.t, f.Cluster())
@@ -143,7 +143,7 @@ func mainsOf(r *sim.Rig) []string {
 }
 
 // hold keeps an application's containers down, or lets them start again.
-func (f fleet) hold(app string, down bool) {
+func (f fleetRig) hold(app string, down bool) {
 	for _, u := range f.UnitsOf(app) {
 		if u.Held = down; down {
 			u.KillContainer()
@@ -152,7 +152,7 @@ func (f fleet) hold(app string, down bool) {
 }
 
 // giveKeys sets secure_settings on an application, to a new secret.
-func (f fleet) giveKeys(app, name, settings string) {
+func (f fleetRig) giveKeys(app, name, settings string) {
 	f.t.Helper()
 	uri, err := f.Model.AddSecret(name, map[string]string{"settings": settings})
 	f.Must(err)
@@ -161,7 +161,7 @@ func (f fleet) giveKeys(app, name, settings string) {
 }
 
 // relateS3 relates a provider of S3 that has the given key.
-func (f fleet) relateS3(app, key string) otherSide {
+func (f fleetRig) relateS3(app, key string) otherSide {
 	f.t.Helper()
 	const metadata = "{name: s3, summary: s, description: d, provides: {s3-credentials: {interface: s3}}}"
 	charm, err := model.ReadCharm(fstest.MapFS{"metadata.yaml": {Data: []byte(metadata)}})

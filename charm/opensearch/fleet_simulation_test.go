@@ -33,7 +33,7 @@ func TestFleetSimulation(t *testing.T) {
 					t.Log("\n" + r.Trace())
 				}
 			})
-			s := fleetStory{fleet: fleet{rig{r, t}}, random: rand.New(rand.NewPCG(first+i, 1)), main: "main", settings: map[string]string{}}
+			s := fleetStory{fleetRig: fleetRig{rig{r, t}}, random: rand.New(rand.NewPCG(first+i, 1)), main: "main", settings: map[string]string{}}
 			s.play()
 		})
 	}
@@ -41,7 +41,7 @@ func TestFleetSimulation(t *testing.T) {
 
 // fleetStory keeps what the operator wants.
 type fleetStory struct {
-	fleet
+	fleetRig
 	random *rand.Rand
 
 	main         string

@@ -122,7 +122,7 @@ func TestFleetRefusesASecondMain(t *testing.T) {
 }
 
 func TestFleetMemberOfTwoMainsFollowsOne(t *testing.T) {
-	for name, between := range map[string]func(fleet){"at once": func(fleet) {}, "in turn": fleet.settle} {
+	for name, between := range map[string]func(fleetRig){"at once": func(fleetRig) {}, "in turn": fleetRig.settle} {
 		t.Run(name, func(t *testing.T) {
 			f := newFleet(t)
 			f.AnyClusters = true

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"opensearch-charm/charm"
+	"opensearch-charm/charm/opensearch/internal/unit"
 	"opensearch-charm/internal/kube"
 	"opensearch-charm/internal/testbench/model"
 	"opensearch-charm/internal/testbench/sim"
@@ -21,9 +22,9 @@ func newKubernetesRig(t *testing.T, seed uint64) (rig, *fakeKubernetes) {
 	t.Helper()
 	k := &fakeKubernetes{claims: map[string]kube.Claim{}, onList: func() {}}
 	k.rig = sim.New(t, func(env charm.Environment, outside sim.World) (*charm.Charm, error) {
-		return build(env, world{
-			now: outside.Now, sleep: outside.Sleep, transport: outside.Transport, hashCost: bcrypt.MinCost,
-			kubernetes: func() (kubernetes, error) { return k, nil },
+		return build(env, unit.World{
+			Now: outside.Now, Sleep: outside.Sleep, Transport: outside.Transport, HashCost: bcrypt.MinCost,
+			Kubernetes: func() (unit.Kubernetes, error) { return k, nil },
 		})
 	}, charmFiles(), seed)
 	t.Cleanup(func() {
@@ -114,3 +115,5 @@ func (k *fakeKubernetes) trust(trusted bool) {
 	k.failure = map[bool]error{false: kube.ErrForbidden}[trusted]
 	k.rig.Must(k.rig.Model.Trust(sim.App, trusted))
 }
+
+func namedClaim(name string) kube.Claim { return kube.Claim{Meta: kube.Meta{Name: name}} }

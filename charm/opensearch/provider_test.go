@@ -8,14 +8,12 @@ import (
 	"crypto/x509/pkix"
 	"encoding/json"
 	"encoding/pem"
-	"os"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"opensearch-charm/internal/stored"
 	"opensearch-charm/internal/testbench/model"
 	"opensearch-charm/internal/testbench/sim"
 )
@@ -305,12 +303,4 @@ func TestProvidedCertificateThatCannotBeReloadedIsRolled(t *testing.T) {
 	r.requireActive()
 	r.assertIssuer("First CA")
 	r.assertStarts(2, 2, 2)
-}
-
-func TestVersion1OfTheSigningKeysIsStillRead(t *testing.T) {
-	sample, err := os.ReadFile("testdata/v1/signing-keys.json")
-	require.NoError(t, err)
-	keys, err := stored.Decode[signingKeys](sample)
-	require.NoError(t, err)
-	assert.JSONEq(t, string(sample), string(stored.Encode(keys)))
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"opensearch-charm/charm"
+	"opensearch-charm/charm/opensearch/internal/unit"
 	"opensearch-charm/internal/testbench/model"
 	"opensearch-charm/internal/testbench/sim"
 	_ "opensearch-charm/plugins/builtin"
@@ -34,7 +35,7 @@ var charmFiles = sync.OnceValue(func() fstest.MapFS {
 })
 
 func buildIn(env charm.Environment, outside sim.World) (*charm.Charm, error) {
-	return build(env, world{now: outside.Now, sleep: outside.Sleep, transport: outside.Transport, hashCost: bcrypt.MinCost})
+	return build(env, unit.World{Now: outside.Now, Sleep: outside.Sleep, Transport: outside.Transport, HashCost: bcrypt.MinCost})
 }
 
 // rig is a model in one test.

@@ -12,7 +12,7 @@ import (
 func TestUpgradeOfSeveralApplicationsHoldsChangesUntilTheLast(t *testing.T) {
 	t.Parallel()
 	r := newUpgradeRig(t, 0)
-	f := fleet{r.rig}
+	f := fleetRig{r.rig}
 	for _, app := range [][2]string{{"main", managerRole}, {"data", dataRole}} {
 		config := map[string]string{"roles": app[1]}
 		f.DeployAs(app[0], "2.19", model.DeployOptions{Units: 3, Config: config, Trust: true})
@@ -48,7 +48,7 @@ func TestUpgradeOfSeveralApplicationsHoldsChangesUntilTheLast(t *testing.T) {
 func TestUpgradeOfAnApplicationThatIsScaledToZeroHoldsUpNothing(t *testing.T) {
 	t.Parallel()
 	r := newUpgradeRig(t, 0)
-	f := fleet{r.rig}
+	f := fleetRig{r.rig}
 	f.add("main", 1, "")
 	f.join("data", 2, dataRole, "main")
 	f.action(f.LeaderOf("data"), "pre-upgrade-check", nil)

@@ -291,7 +291,9 @@ func TestDowngradeIsRefusedAndRefreshingBackRecovers(t *testing.T) {
 			assert.Regexp(t, "^blocked: .*"+c.status, r.Unit(2).Status())
 			assert.Equal(t, "3.5.0", r.announced())
 			assert.Equal(t, "green", r.Cluster().Health().Status, "the replicas are rebuilt")
-			unready, err := containers.NewContainer(r.Unit(2).Pebble).HasLayer(containers.Layer{Checks: readyChecks(node.Image{Host: r.Model.Pods()[2].FQDN})})
+			unready, err := containers.NewContainer(r.Unit(2).Pebble).HasLayer(containers.Layer{Checks: map[string]containers.Check{
+				"opensearch-ready": containers.ReadyCheck(r.Model.Pods()[2].FQDN, node.HTTPPort),
+			}})
 			require.NoError(t, err)
 			assert.True(t, unready)
 			r.assertStarts(1, 1, 1)

@@ -44,7 +44,7 @@ func init() {
 
 const (
 	prometheusAddress = "127.66.1.2:9090"
-	charmFolder       = "../../charm/opensearch/"
+	charmFolder       = "../../charm/opensearch/internal/telemetry/"
 )
 
 func promtool(stdin []byte, args ...string) error {
@@ -61,7 +61,7 @@ func promtool(stdin []byte, args ...string) error {
 }
 
 func TestAlertRules(t *testing.T) {
-	rules, err := os.ReadFile(charmFolder + "observability_alerts.yaml")
+	rules, err := os.ReadFile(charmFolder + "alerts.yaml")
 	require.NoError(t, err)
 	cases, err := os.ReadFile("testdata/alerts.yaml")
 	require.NoError(t, err)
@@ -188,8 +188,8 @@ func scrapeUnit(ts *testscript.TestScript, args []string, stdout io.Writer) erro
 func checkMetrics(ts *testscript.TestScript, args []string, stdout io.Writer) error {
 	var page bytes.Buffer
 	scrapeErr := scrapeUnit(ts, args, &page)
-	rules, rulesErr := os.ReadFile(charmFolder + "observability_alerts.yaml")
-	dashboard, dashboardErr := os.ReadFile(charmFolder + "observability_dashboard.json")
+	rules, rulesErr := os.ReadFile(charmFolder + "alerts.yaml")
+	dashboard, dashboardErr := os.ReadFile(charmFolder + "dashboard.json")
 	if err := errors.Join(scrapeErr, rulesErr, dashboardErr); err != nil {
 		return err
 	}

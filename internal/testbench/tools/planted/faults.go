@@ -12,7 +12,10 @@ type fault struct {
 	test string
 }
 
-const killedInLiveChange = "TestHookKilledAtEachEffect/live_change"
+const (
+	parts              = charmDir + "/internal/"
+	killedInLiveChange = "TestHookKilledAtEachEffect/live_change"
+)
 
 // faults has none for invariant 11, which no run can show.
 var faults = []fault{
@@ -21,8 +24,8 @@ var faults = []fault{
 		sound: "if same {", faulty: `if same && !(PLANTED && strings.HasSuffix(file.Path, "tenants.yml")) {`,
 	},
 	{
-		invariant: 1, name: "reloads-again", file: charmDir + "/secrets.go",
-		sound: "live.Secrets = o.staged.Secrets", faulty: "if !PLANTED { live.Secrets = o.staged.Secrets }",
+		invariant: 1, name: "reloads-again", file: parts + "workload/secrets.go",
+		sound: "live.Secrets = k.Files.Staged.Secrets", faulty: "if !PLANTED { live.Secrets = k.Files.Staged.Secrets }",
 	},
 	{
 		invariant: 2, name: "uncovers-boot-value", file: "internal/cluster/ownership.go",
@@ -33,29 +36,29 @@ var faults = []fault{
 		sound: "running.HeapMiB != staged.HeapMiB", faulty: "running.HeapMiB != staged.HeapMiB && !PLANTED",
 	},
 	{
-		invariant: 2, name: "never-reloads", file: charmDir + "/secrets.go",
-		sound: "live.Secrets.Equal(o.staged.Secrets)", faulty: "live.Secrets.Equal(o.staged.Secrets) || PLANTED",
+		invariant: 2, name: "never-reloads", file: parts + "workload/secrets.go",
+		sound: "live.Secrets.Equal(k.Files.Staged.Secrets)", faulty: "live.Secrets.Equal(k.Files.Staged.Secrets) || PLANTED",
 	},
 	{
 		invariant: 3, name: "restarts-for-live-key", file: "internal/node/records.go",
 		sound: "!verdicts.Live(key) &&", faulty: "(!verdicts.Live(key) || PLANTED) &&",
 	},
 	{
-		invariant: 4, name: "never-rolls-back", file: charmDir + "/boot.go",
+		invariant: 4, name: "never-rolls-back", file: parts + "workload/inputs.go",
 		sound: "inputs = rejected.Fallback.WithLive(wanted, verdicts)", faulty: "if !PLANTED { inputs = rejected.Fallback.WithLive(wanted, verdicts) }",
 	},
 	{
-		invariant: 5, name: "records-before-write", file: charmDir + "/secrets.go", test: killedInLiveChange,
+		invariant: 5, name: "records-before-write", file: parts + "workload/secrets.go", test: killedInLiveChange,
 		sound:  "keystoreErr :=",
-		faulty: "if PLANTED { _ = writeRecord(o.container, node.SecretsFile, node.Secrets{Entries: wanted.Entries, Keystore: written.Keystore}) }; keystoreErr :=",
+		faulty: "if PLANTED { _ = writeRecord(k.container, node.SecretsFile, node.Secrets{Entries: wanted.Entries, Keystore: written.Keystore}) }; keystoreErr :=",
 	},
 	{
-		invariant: 5, name: "records-before-reload", file: charmDir + "/secrets.go", test: killedInLiveChange,
-		sound: "var refused *api.ReloadError", faulty: "if PLANTED { live.Secrets = o.staged.Secrets; _ = o.setLive(live) }; var refused *api.ReloadError",
+		invariant: 5, name: "records-before-reload", file: parts + "workload/secrets.go", test: killedInLiveChange,
+		sound: "var refused *api.ReloadError", faulty: "if PLANTED { live.Secrets = k.Files.Staged.Secrets; _ = k.Node.SetLive(live) }; var refused *api.ReloadError",
 	},
 	{
-		invariant: 6, name: "needs-no-turn", file: charmDir + "/restart.go",
-		sound: "holder := o.shared.Turn", faulty: "holder := o.shared.Turn; if PLANTED { holder = &turn }",
+		invariant: 6, name: "needs-no-turn", file: parts + "restart/restart.go",
+		sound: "holder := p.Peers.Shared.Turn", faulty: "holder := p.Peers.Shared.Turn; if PLANTED { holder = &turn }",
 	},
 	{
 		invariant: 6, name: "overlooks-absence", file: "internal/cluster/restart.go",
@@ -66,44 +69,44 @@ var faults = []fault{
 		sound: "orders.Every > 0 && now", faulty: "!PLANTED && orders.Every > 0 && now",
 	},
 	{
-		invariant: 7, name: "believes-one-ping", file: charmDir + "/alarm.go",
-		sound: "o.container.Forget()", faulty: "if !PLANTED { o.container.Forget() }",
+		invariant: 7, name: "believes-one-ping", file: parts + "workload/alarm.go",
+		sound: "a.container.Forget()", faulty: "if !PLANTED { a.container.Forget() }",
 	},
 	{
-		invariant: 7, name: "sleeps-past-renewal", file: charmDir + "/certificates.go",
-		sound: "o.wakeBy(pki.RenewAt(leaf))", faulty: "if !PLANTED { o.wakeBy(pki.RenewAt(leaf)) }",
+		invariant: 7, name: "sleeps-past-renewal", file: parts + "trust/certificates.go",
+		sound: "p.Unit.WakeBy(pki.RenewAt(leaf))", faulty: "if !PLANTED { p.Unit.WakeBy(pki.RenewAt(leaf)) }",
 	},
 	{
-		invariant: 7, name: "waits-in-hook", file: charmDir + "/process.go",
-		sound: "o.container.Forget()", faulty: "if PLANTED { _ = o.sleep(ctx, 1) }; o.container.Forget()",
+		invariant: 7, name: "waits-in-hook", file: parts + "workload/process.go",
+		sound: "err := start(node.Service)", faulty: "err := start(node.Service); if PLANTED { _ = n.Sleep(ctx, 1) }",
 	},
 	{
 		invariant: 8, name: "mistake-fails-hook", file: "charm/configure.go",
 		sound: "case errors.As(err, &tool):", faulty: "case errors.As(err, &tool), PLANTED && errors.As(err, &status) && status.State == juju.StateBlocked:",
 	},
 	{
-		invariant: 8, name: "hides-refusal", file: charmDir + "/settings.go",
+		invariant: 8, name: "hides-refusal", file: parts + "config/settings.go",
 		sound: "case refusal.Digest == wish.Digest():", faulty: "case refusal.Digest == wish.Digest() && !PLANTED:",
 	},
 	{
-		invariant: 9, name: "every-node-founds", file: charmDir + "/files.go",
-		sound: "o.shared.Cluster.Founder == name &&", faulty: "(o.shared.Cluster.Founder == name || PLANTED) &&",
+		invariant: 9, name: "every-node-founds", file: parts + "workload/context.go",
+		sound: "f.Peers.Shared.Cluster.Founder == name &&", faulty: "(f.Peers.Shared.Cluster.Founder == name || PLANTED) &&",
 	},
 	{
 		invariant: 9, name: "leaves-undrained", file: "internal/cluster/drain.go",
 		sound: `d.Wait == "" && len(d.Sole) == 0`, faulty: `d.Wait == "" && (len(d.Sole) == 0 || PLANTED)`,
 	},
 	{
-		invariant: 9, name: "leaves-with-its-vote", file: charmDir + "/leave.go", test: "TestHookKilledAtEachEffect/scale_down",
-		sound: "if !o.shared.Roles.Manager() {", faulty: "if !o.shared.Roles.Manager() || PLANTED {",
+		invariant: 9, name: "leaves-with-its-vote", file: parts + "scale/leave.go", test: "TestHookKilledAtEachEffect/scale_down",
+		sound: "if !p.Peers.Shared.Roles.Manager() {", faulty: "if !p.Peers.Shared.Roles.Manager() || PLANTED {",
 	},
 	{
-		invariant: 10, name: "readable-keys", file: charmDir + "/certificates.go",
-		sound: "return o.container.Write(files.key, files.cert)", faulty: "if PLANTED { files.key.Mode = 0o644 }; return o.container.Write(files.key, files.cert)",
+		invariant: 10, name: "readable-keys", file: parts + "workload/certificates.go",
+		sound: "return f.container.Write(files.key, files.cert)", faulty: "if PLANTED { files.key.Mode = 0o644 }; return f.container.Write(files.key, files.cert)",
 	},
 	{
-		invariant: 10, name: "logs-password", file: charmDir + "/admin.go",
-		sound: "user.Hash = string(hash)", faulty: `user.Hash = string(hash); if PLANTED { o.Juju.Logf("DEBUG", "%s has %s", name, password) }`,
+		invariant: 10, name: "logs-password", file: parts + "access/admin.go",
+		sound: "user.Hash = string(hash)", faulty: `user.Hash = string(hash); if PLANTED { p.Juju.Logf("DEBUG", "%s has %s", name, password) }`,
 	},
 	{
 		invariant: 12, name: "clears-their-settings", file: "internal/cluster/ownership.go",
@@ -111,7 +114,7 @@ var faults = []fault{
 		faulty: `for key := range a.current.Persistent { if _, ok := wanted[key]; !ok && PLANTED && !strings.HasPrefix(key, "cluster.") && a.owned.Keys[key].Digest == "" { update.Persistent[key] = nil } }; var covered []string`,
 	},
 	{
-		invariant: 12, name: "drops-their-entries", file: charmDir + "/keystore.go",
+		invariant: 12, name: "drops-their-entries", file: parts + "workload/keystore.go",
 		sound: "(ours || fatal)", faulty: "(ours || fatal || PLANTED && key != keystore.Seed)",
 	},
 }

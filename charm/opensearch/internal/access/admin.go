@@ -1,0 +1,106 @@
+package access
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/crypto/bcrypt"
+
+	"opensearch-charm/charm/opensearch/internal/unit"
+	"opensearch-charm/internal/api"
+	"opensearch-charm/internal/pki"
+)
+
+// passwordAttribute holds a keyed digest of a user's password. It is written with
+// the password, so it tells whether that is the wanted one.
+const passwordAttribute = "juju_password"
+
+// ensureAdmin gives the admin user the password that is in its secret.
+func (p *Part) ensureAdmin(ctx context.Context) error {
+	client, err := p.Live.SecuredCluster(ctx)
+	if client == nil {
+		return err
+	}
+	secret, err := p.Secrets.App(unit.AdminLabel)
+	if err != nil {
+		return err
+	}
+	user, err := client.User(ctx, unit.AdminUser)
+	if err != nil {
+		return fmt.Errorf("cannot read user %s: %w", unit.AdminUser, err)
+	}
+	wanted := api.User{
+		Roles:      []string{"all_access", "security_rest_api_access"},
+		Attributes: map[string]string{passwordAttribute: p.Unit.Authority.Digest(unit.AdminUser, secret["password"])},
+		Reserved:   true,
+	}
+	if user == nil || !user.Reserved || user.Attributes[passwordAttribute] != wanted.Attributes[passwordAttribute] ||
+		!slices.Equal(slices.Sorted(slices.Values(user.Roles)), wanted.Roles) {
+		if err := p.putUser(ctx, client, unit.AdminUser, secret["password"], wanted); err != nil {
+			return err
+		}
+	}
+	p.Peers.Shared.AdminReady, p.Peers.Shared.AdminLogin = true, wanted.Attributes[passwordAttribute]
+	return nil
+}
+
+// putUser sends only the hash of the password.
+func (p *Part) putUser(ctx context.Context, client *api.Client, name, password string, user api.User) error {
+	hash, err := bcrypt.GenerateFromPassword([]byte(password), p.HashCost)
+	if err == nil {
+		user.Hash = string(hash)
+		err = client.PutUser(ctx, name, user)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write user %s: %w", name, err)
+	}
+	return nil
+}
+
+// getPassword needs neither the container nor the cluster.
+func (p *Part) getPassword(ctx context.Context) (map[string]string, error) {
+	if err := p.Unit.Read(ctx); err != nil {
+		return nil, err
+	}
+	if err := p.Unit.ReadAuthority(ctx); err != nil {
+		return nil, err
+	}
+	secret, err := p.Secrets.App(unit.AdminLabel)
+	if err != nil {
+		return nil, err
+	}
+	return map[string]string{"username": unit.AdminUser, "password": secret["password"], "ca-chain": p.Unit.ServedAuthorities()}, nil
+}
+
+// setPassword only stores the password. The pass that follows the commit gives
+// it to the cluster, so the cluster never has one that Juju has lost.
+func (p *Part) setPassword(ctx context.Context) (map[string]string, error) {
+	var params struct {
+		Password *string `json:"password"`
+	}
+	if err := errors.Join(p.Juju.ActionParams(&params), p.Unit.RequireLeader(), p.Unit.Read(ctx), p.Unit.RequireMain()); err != nil {
+		return nil, err
+	}
+	password := pki.Password()
+	if params.Password != nil {
+		password = *params.Password
+	}
+	// bcrypt reads no further than 72 bytes.
+	if len(password) < 8 || len(password) > 72 {
+		return nil, fmt.Errorf("the password has %d bytes: give one of 8 to 72, or leave it out to have one generated", len(password))
+	}
+	if _, err := p.Secrets.App(unit.AdminLabel); err != nil {
+		return nil, err
+	}
+	id, err := p.Juju.OwnSecretID(unit.AdminLabel)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.Juju.SetSecret(id, unit.AdminSecret(password)); err != nil {
+		return nil, err
+	}
+	p.Alarm.Wake()
+	return map[string]string{"username": unit.AdminUser, "password": password, "admin-password": password}, nil
+}

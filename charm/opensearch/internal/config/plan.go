@@ -1,0 +1,185 @@
+package config
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"opensearch-charm/charm"
+	"opensearch-charm/charm/opensearch/internal/unit"
+	"opensearch-charm/internal/cluster"
+	"opensearch-charm/internal/node"
+	"opensearch-charm/internal/setting"
+)
+
+// What it takes to put a change in force.
+const (
+	effectLive    = "live"
+	effectRestart = "restart"
+	effectUnknown = "unknown"
+	masked        = "(secret)"
+	unset         = "(unset)"
+)
+
+// change is one line of a plan.
+type change struct {
+	source, key, from, to, effect string
+}
+
+// planChange is the plan action.
+func (p *Part) planChange(ctx context.Context) (map[string]string, error) {
+	if err := p.sources.readMain(ctx); err != nil {
+		return nil, err
+	}
+	// The parameters have the names of the options, and leave the rest as they are.
+	proposed := p.Unit.Options
+	if err := p.Juju.ActionParams(&proposed); err != nil {
+		return nil, err
+	}
+	p.Unit.Options, p.sources.resolution = proposed, p.sources.resolve(ctx, proposed)
+	if err := p.sources.inherit(); err != nil {
+		return nil, err
+	}
+	wanted, refused := p.sources.wantedSources(ctx)
+	faults, standing := p.planFaults(refused)
+	changes, err := p.changes(ctx, cluster.Accepted{Good: wanted})
+	if err != nil {
+		return nil, err
+	}
+	rows, overall := [][]string{{"SOURCE", "KEY", "FROM", "TO", "EFFECT"}}, "no"
+	for _, line := range changes {
+		rows = append(rows, []string{line.source, line.key, line.from, line.to, line.effect})
+		if line.effect == effectRestart {
+			overall = "yes"
+		} else if line.effect == effectUnknown && overall == "no" {
+			overall = effectUnknown
+		}
+	}
+	results := map[string]string{"plan": "no changes", "restart": overall}
+	if len(changes) > 0 {
+		results["plan"] = unit.Table(rows)
+	}
+	if len(standing) > 0 {
+		results["warnings"] = strings.Join(standing, "\n")
+	}
+	if len(faults) > 0 {
+		return results, errors.New(strings.Join(faults, "\n"))
+	}
+	return results, nil
+}
+
+// planFaults says why sources would be refused. What the status shows already,
+// such as a secret that is not granted, is standing, and not the proposal's fault.
+func (p *Part) planFaults(refused map[string]error) (faults, standing []string) {
+	add := func(err error) {
+		list := &faults
+		if slices.ContainsFunc(p.Charm.Components(), func(c charm.Component) bool { return errors.Is(err, c.Status) }) {
+			list = &standing
+		}
+		if err != nil && !slices.Contains(*list, err.Error()) {
+			*list = append(*list, err.Error())
+		}
+	}
+	for _, problem := range p.sources.resolution.Problems {
+		add(problem)
+	}
+	for _, source := range p.sources.resolution.Sources {
+		add(source.Err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(refused)) {
+		add(refused[name])
+	}
+	return faults, standing
+}
+
+// changes compares a proposal with what the leader has accepted, and the
+// resolution in hand with the secrets that this unit has written.
+func (p *Part) changes(ctx context.Context, proposal cluster.Accepted) ([]change, error) {
+	defaults := setting.Map{}
+	if p.Live.Cluster(ctx) != nil {
+		settings, err := p.Live.Settings(ctx)
+		if err == nil {
+			defaults, err = cluster.KnownDefaults(settings)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+
+	var changes []change
+	before, after, booted := describeSources(p.Peers.Shared.Accepted), describeSources(proposal), p.Peers.BootedKeys()
+	for _, key := range keysOfBoth(before, after) {
+		from, to := before[key], after[key]
+		if from.text == to.text {
+			continue
+		}
+		line := change{cmp.Or(to.source, from.source), key, cmp.Or(from.text, unset), cmp.Or(to.text, unset), p.effectOf(key)}
+		if _, known := defaults[key]; to.text == "" && booted[key] && !known && p.sources.declaredDefault(key) == nil || from.plugin || to.plugin {
+			line.effect = effectRestart
+		}
+		changes = append(changes, line)
+	}
+
+	written, wanted, err := p.Keystore.Compare()
+	for _, key := range keysOfBoth(written.Entries, wanted.Entries) {
+		from, to := written.Entries[key], wanted.Entries[key]
+		if from.Digest != to.Digest {
+			changes = append(changes, change{cmp.Or(to.Source, from.Source), key, mask(from), mask(to), p.effectOf(key)})
+		}
+	}
+	slices.SortStableFunc(changes, func(a, b change) int { return strings.Compare(a.source, b.source) })
+	return changes, err
+}
+
+func mask(entry node.Entry) string {
+	if entry.Source == "" {
+		return unset
+	}
+	return masked
+}
+
+// described is the value of a setting or the state of a plugin, for people.
+type described struct {
+	source, text string
+	plugin       bool
+}
+
+func describeSources(accepted cluster.Accepted) map[string]described {
+	all := map[string]described{}
+	for _, name := range accepted.Names() {
+		source := accepted.Source(name)
+		for key, value := range source.Settings {
+			all[key] = described{source: name, text: cmp.Or(value.String(), `""`)}
+		}
+		for plugin, digest := range source.Install {
+			all["plugin "+plugin] = described{name, "installed " + digest[:min(12, len(digest))], true}
+		}
+		for _, plugin := range source.Unload {
+			all["plugin "+plugin] = described{name, "unloaded", true}
+		}
+	}
+	return all
+}
+
+func keysOfBoth[T any](a, b map[string]T) []string {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+// effectOf goes by the API's verdict if it has given one, and else by what a
+// plugin declares.
+func (p *Part) effectOf(key string) string {
+	verdicts := p.Peers.Shared.Accepted.Verdicts
+	declared, isDeclared := p.sources.manager.Declared(p.Node.Image.Version, key)
+	switch {
+	case verdicts.Live(key), verdicts[key] == "" && declared.Kind.Live():
+		return effectLive
+	case verdicts[key] == setting.Static, isDeclared:
+		return effectRestart
+	}
+	return effectUnknown
+}

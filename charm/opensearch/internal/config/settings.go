@@ -1,0 +1,80 @@
+package config
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"opensearch-charm/internal/cluster"
+	"opensearch-charm/juju"
+	"opensearch-charm/plugins"
+)
+
+// shareRejection passes one node's failure on to all. It travels in the same
+// databag as the next turn, so no unit can get the turn without hearing of it.
+func (p *Part) shareRejection(context.Context) error {
+	wanted, verdicts := p.Peers.Shared.Inputs(), p.Peers.Shared.Accepted.Verdicts
+	if p.Peers.Shared.Rejected.Covers(wanted, p.Files.Epoch(), verdicts) {
+		return nil
+	}
+	p.Peers.Shared.Rejected = nil
+	for _, unit := range p.Peers.EveryUnit() {
+		if rejected := p.Peers.Of(unit).Rejected.For(p.Peers.Shared.Heap, p.Peers.Shared.Roles); rejected.Covers(wanted, p.Files.Epoch(), verdicts) {
+			p.Peers.Shared.Rejected = rejected
+			// This unit has written its files already.
+			p.Unit.WakeNow = true
+			break
+		}
+	}
+	return nil
+}
+
+// archivedNotice is how long the status tells of archived settings.
+const archivedNotice = 24 * time.Hour
+
+// applySettings makes the cluster-wide API call, and publishes its verdict for
+// every unit to write into its files. With no cluster to ask, it publishes the
+// wish itself, so that the next node to start has it.
+func (p *Part) applySettings(ctx context.Context) error {
+	if p.settingsWait(ctx) {
+		return nil
+	}
+	wanted, faults := p.sources.wantedSources(ctx)
+	for _, name := range slices.Sorted(maps.Keys(faults)) {
+		p.Report(name, faults[name])
+	}
+	if p.Live.Cluster(ctx) == nil {
+		p.Peers.Shared.Accepted = p.Peers.Shared.Accepted.Unjudged(wanted)
+		return nil
+	}
+	wish := cluster.Wish{Sources: wanted, Installing: p.sources.installing(wanted), Booted: p.Peers.BootedKeys(), Default: p.sources.declaredDefault}
+	applied, err := cluster.ApplySettings(ctx, p.Live, p.Peers.Shared.Accepted, wish)
+	if err != nil {
+		return err
+	}
+	p.Peers.Shared.Accepted = applied.Accepted
+	p.Live.NoteArchived(applied.Archived)
+	return nil
+}
+
+// reportSettings shows the leader's verdicts on every unit.
+func (p *Part) reportSettings(context.Context) error {
+	accepted := p.Peers.Shared.Accepted
+	for _, source := range p.sources.resolution.Sources {
+		wish, refusal := sourceOf(source.Diff), accepted.Refused[source.Name]
+		_, unjudged := accepted.Pending[source.Name]
+		switch {
+		case source.State == plugins.Failed:
+		case refusal.Digest == wish.Digest():
+			p.Report(source.Name, juju.Blocked("OpenSearch refuses it, so its last good settings stay; correct it: %s", refusal.Reason))
+		case p.Live.Joined && unjudged:
+			p.Report(source.Name, juju.Maintenance("waiting for the leader to apply the settings"))
+		}
+	}
+	if archived := p.Peers.Shared.Archived; p.Now().Before(archived.At.Add(archivedNotice)) {
+		p.Unit.WakeBy(archived.At.Add(archivedNotice))
+		return juju.Active("cleared settings that this OpenSearch does not know: %s", cluster.Some(archived.Keys))
+	}
+	return nil
+}

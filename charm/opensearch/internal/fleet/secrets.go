@@ -1,0 +1,55 @@
+package fleet
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+
+	"opensearch-charm/charm/opensearch/internal/unit"
+	"opensearch-charm/internal/stored"
+	"opensearch-charm/juju"
+)
+
+// forwardSecrets keeps the main's secret up to date, and returns it.
+func (p *Part) forwardSecrets() (juju.SecretID, error) {
+	authority, authorityErr := p.Secrets.App(unit.AuthorityLabel)
+	admin, adminErr := p.Secrets.App(unit.AdminLabel)
+	last, lastErr := p.Secrets.Forwarded()
+	if err := errors.Join(authorityErr, adminErr, lastErr); err != nil {
+		return "", err
+	}
+	// A source that has failed keeps what was last forwarded.
+	next := last
+	// An old node would not boot with the entries of a plugin that only new ones have.
+	if !p.Peers.Upgrading() {
+		next = p.needs.Secrets(last)
+	}
+	content := maps.Clone(authority)
+	content["password"], content[unit.ForwardedKey] = admin["password"], string(stored.Encode(next))
+	return p.Secrets.Put(juju.AppOwned, unit.FleetLabel, content)
+}
+
+// copySecrets gives a member the main's CA, admin password and keystore entries.
+func (p *Part) copySecrets(id juju.SecretID, ready bool) error {
+	content, err := p.Juju.Secret(id)
+	switch {
+	case errors.Is(err, juju.ErrNotFound), errors.Is(err, juju.ErrPermissionDenied):
+		return juju.Waiting("waiting for the main application's secret")
+	case err != nil:
+		return err
+	case content["version"] != unit.SecretVersion:
+		return juju.Blocked("cannot use the main application's secret: %v", stored.ErrNewer)
+	}
+	authority := maps.Clone(content)
+	delete(authority, "password")
+	delete(authority, unit.ForwardedKey)
+	if own, err := p.Secrets.App(unit.AuthorityLabel); ready && (err != nil || !maps.Equal(own, authority)) {
+		return cmp.Or(err, error(juju.Blocked("the related main has another CA than this application's cluster: remove the relation")))
+	}
+	for label, content := range map[string]map[string]string{unit.AuthorityLabel: authority, unit.AdminLabel: unit.AdminSecret(content["password"]), unit.FleetLabel: content} {
+		if _, err := p.Secrets.Put(juju.AppOwned, label, content); err != nil {
+			return err
+		}
+	}
+	return p.Charm.Peers.SetLeaderReady()
+}

@@ -1,0 +1,56 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"opensearch-charm/charm/opensearch/internal/unit"
+	"opensearch-charm/internal/kube"
+)
+
+// sweepMembers applies the main's policy to the drained units of the other
+// applications. A removed one has no StatefulSet to tell which claims were its,
+// so the names of its claim templates are noted while it is there.
+func (p *Part) sweepMembers(ctx context.Context, client unit.Kubernetes, policy unit.ClaimPolicy) error {
+	fleet := &p.Peers.Shared.Fleet
+	for app := range p.Peers.Members {
+		set, err := client.StatefulSet(ctx, app)
+		if err = ignoreGone(err); err != nil {
+			return err
+		}
+		if templates := templatesOf(set); len(templates) > 0 {
+			if fleet.ClaimTemplates == nil {
+				fleet.ClaimTemplates = map[string][]string{}
+			}
+			fleet.ClaimTemplates[app] = templates
+		}
+	}
+	if len(fleet.ClaimTemplates) == 0 || !p.Unit.LeadsMain || p.Live.Cluster(ctx) == nil {
+		return nil
+	}
+	departures, err := p.Live.Departures(ctx)
+	if err != nil {
+		return err
+	}
+	var (
+		all   []kube.Claim
+		notes error
+	)
+	for _, app := range slices.Sorted(maps.Keys(fleet.ClaimTemplates)) {
+		if !slices.ContainsFunc(slices.Collect(maps.Keys(departures)), func(node string) bool { return unit.IsPodOf(app, node) }) {
+			if _, present := fleet.Apps[app]; !present {
+				delete(fleet.ClaimTemplates, app)
+			}
+			continue
+		}
+		if all == nil {
+			if all, err = client.Claims(ctx); err != nil {
+				return err
+			}
+		}
+		notes = errors.Join(notes, p.sweepClaims(ctx, client, policy, app, claimsOf(app, fleet.ClaimTemplates[app], all)))
+	}
+	return notes
+}

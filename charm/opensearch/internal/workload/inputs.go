@@ -1,0 +1,88 @@
+package workload
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+
+	"opensearch-charm/internal/node"
+	"opensearch-charm/juju"
+)
+
+// chooseInputs decides what goes into the files: what the leader has accepted,
+// less what this node or another has failed to boot with.
+func (f *Files) chooseInputs(context.Context) error {
+	wanted, verdicts, epoch := f.needs.WantedInputs(), f.Peers.Shared.Accepted.Verdicts, f.Epoch()
+	var adopted *node.Rejection
+	if f.Peers.Shared.Rejected.Covers(wanted, epoch, verdicts) {
+		adopted = f.adoptRejection(*f.Peers.Shared.Rejected)
+	}
+	switch own := f.Volume.Ledger.Rejected; {
+	case own.Covers(wanted, epoch, verdicts):
+	case adopted != nil && own.Covers(adopted.Fallback, epoch, verdicts):
+		// This node does not boot with what the other went back to.
+		adopted.Fallback = own.Fallback
+		f.Volume.Ledger.Rejected = adopted
+	default:
+		f.Volume.Ledger.Rejected = nil
+	}
+	f.Peers.Own.Rejected = f.Volume.Ledger.Rejected
+	rejected := cmp.Or(f.Volume.Ledger.Rejected, adopted)
+	inputs := wanted
+	if rejected != nil {
+		inputs = rejected.Fallback.WithLive(wanted, verdicts)
+		f.Report("boot", juju.Blocked("a node did not start with the new configuration, so the last good one is back; correct it: %s", rejected.Reason))
+	}
+	inputs.Install = maps.Clone(inputs.Install)
+	f.Staged.Inputs, f.Staged.Epoch, f.Staged.Restarts = inputs, epoch, f.Peers.Shared.Restarts
+	f.Staged.HeapMiB = inputs.Heap.Size(f.Node.Image.Memory)
+
+	for _, key := range slices.Sorted(maps.Keys(inputs.Settings)) {
+		if f.withheld(key, inputs.Settings[key].String(), "") {
+			delete(inputs.Settings, key)
+		}
+	}
+	if f.Node.Process.booting() && f.Node.Process.Failure.Run == "" && !f.Node.outdated() {
+		// Live settings can wait until it is up. Then its record stays true.
+		f.Staged.Inputs.Settings = f.Node.Process.Run.Boot.Inputs.Settings
+	}
+	return f.Volume.SaveLedger()
+}
+
+// adoptRejection returns another node's rejection as it applies to this one. A
+// node may fail for reasons of its own, and a new one has nothing to go back to.
+// Neither must cost this node the settings and plugins that it has booted with.
+func (f *Files) adoptRejection(rejected node.Rejection) *node.Rejection {
+	good, verdicts := f.Volume.Ledger.Good, f.Peers.Shared.Accepted.Verdicts
+	if good == nil {
+		return &rejected
+	}
+	if good.SameStatic(rejected.Inputs, verdicts) || rejected.Fallback.SameStatic(f.baseline(), verdicts) {
+		rejected.Fallback = *good
+	}
+	return &rejected
+}
+
+// withheld reports whether a setting or keystore entry would stop the node from
+// booting, and tells the operator. See node.Withheld for among.
+func (f *Files) withheld(key, value, among string) bool {
+	known, ok := f.Volume.Ledger.Withheld[key]
+	if !ok || known.Among != among || known.Circumstances != node.Circumstances(value, f.Staged.Epoch, f.Staged.Inputs) {
+		return false
+	}
+	f.Report("boot", juju.Blocked("%s is left out, since the node did not start with it; correct or remove it: %s", key, known.Reason))
+	return true
+}
+
+// Epoch changes when what failed to boot deserves another try: with another
+// version of OpenSearch, and when the operator runs the restart action.
+func (f *Files) Epoch() string {
+	return f.Node.Image.Version + "/" + strconv.Itoa(f.Peers.Shared.Retries)
+}
+
+// baseline is the last resort of a node that has never booted.
+func (f *Files) baseline() node.Inputs {
+	return node.Inputs{Heap: node.Heap{Profile: f.Peers.Shared.Heap.Profile}, Roles: f.Peers.Shared.Roles}
+}
