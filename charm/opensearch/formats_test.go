@@ -99,7 +99,7 @@ func TestVersion1OfEachFormatIsStillRead(t *testing.T) {
 		"run": rewrite[node.Run], "failure": rewrite[node.Failure], "live": rewrite[node.Live], "watch": rewrite[node.Watch],
 		"metrics": rewrite[node.Metrics],
 		"shared":  rewrite[peer.Shared], "unit": rewrite[peer.Unit],
-		"application": rewrite[peer.Application], "orders": rewrite[peer.Orders], "forwarded": rewrite[peer.Forwarded],
+		"application": rewrite[peer.Application], "orders": rewrite[peer.Decisions], "forwarded": rewrite[peer.Forwarded],
 		"departure": rewrite[cluster.Departure], "hold": rewrite[cluster.Hold], "succession": rewrite[cluster.Succession],
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -32,9 +32,9 @@ var owners = map[string][]string{
 	"access":  {"Shared.AdminReady", "Shared.AdminLogin", "Shared.Clients", "Shared.ClientsSwept", "Shared.Announced"},
 	"storage": {"Shared.Cluster", "Shared.ClaimsOwned", "Shared.Fleet.ClaimTemplates"},
 	"restart": {
-		"Shared.Turn", "Shared.Revision", "Shared.Restarts", "Shared.Retries", "Own.Revision", "Own.Requests", "Own.Restarting", "Own.Suspended",
+		"Shared.Turn", "Shared.RestartDigest", "Shared.Restarts", "Shared.Retries", "Own.RestartDigest", "Own.Requests", "Own.Restarting", "Own.Suspended",
 	},
-	"upgrade":   {"Shared.Upgrade", "Own.Pod"},
+	"upgrade":   {"Shared.Upgrade", "Own.PodRevision"},
 	"fleet":     {"Shared.Fleet"},
 	"telemetry": {"Shared.MetricsLogin"},
 }

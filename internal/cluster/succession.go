@@ -7,7 +7,7 @@ import (
 
 const (
 	successionKey = RecordPrefix + "main"
-	ordersKey     = RecordPrefix + "orders"
+	decisionsKey  = RecordPrefix + "orders"
 )
 
 // Succession records that a failover has taken over. A main that was cut off
@@ -33,21 +33,21 @@ func (s Succession) Record(settings api.Settings) api.Update {
 	return api.Update{Persistent: change}
 }
 
-// NoteOrders returns the update that records a digest of the main's orders, for an
+// NoteDecisions returns the update that records a digest of the main's decisions, for an
 // application that no longer hears them. An empty digest drops the record.
-func NoteOrders(settings api.Settings, digest string) api.Update {
+func NoteDecisions(settings api.Settings, digest string) api.Update {
 	var value *setting.Value
 	if digest != "" {
 		text := setting.Text(digest)
 		value = &text
 	}
 	change := api.Change{}
-	want(change, settings, ordersKey, value)
+	want(change, settings, decisionsKey, value)
 	return api.Update{Persistent: change}
 }
 
-// MissedOrders reports whether the main has recorded other orders than these.
-func MissedOrders(settings api.Settings, digest string) bool {
-	noted, found := settings.Persistent[ordersKey]
+// MissedDecisions reports whether the main has recorded other decisions than these.
+func MissedDecisions(settings api.Settings, digest string) bool {
+	noted, found := settings.Persistent[decisionsKey]
 	return found && noted.String() != digest
 }

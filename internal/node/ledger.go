@@ -77,16 +77,16 @@ func (r *Rejection) For(heap Heap, roles Roles) *Rejection {
 
 // Withheld is one key that is kept from the node while nothing changes.
 type Withheld struct {
-	// Circumstances is a digest of the value and of what could make it valid.
-	Circumstances string `json:"circumstances"`
-	// Among is set for a keystore entry that was only suspected. It is a digest
+	// InputsDigest is a digest of the value and of what could make it valid.
+	InputsDigest string `json:"circumstances"`
+	// KeystoreDigest is set for a keystore entry that was only suspected. It is a digest
 	// of all entries of that boot, since a change to another may be the cure.
-	Among  string `json:"among,omitempty"`
-	Reason string `json:"reason"`
+	KeystoreDigest string `json:"among,omitempty"`
+	Reason         string `json:"reason"`
 }
 
-// Circumstances returns the digest for a key with the given value, or digest of one.
-func Circumstances(value, epoch string, inputs Inputs) string {
+// InputsDigest returns the digest for a key with the given value, or digest of one.
+func InputsDigest(value, epoch string, inputs Inputs) string {
 	return stored.Digest(value, epoch, Inputs{Install: inputs.Install, Unload: inputs.Unload})
 }
 
@@ -111,7 +111,7 @@ func (l *Ledger) Blame(failure Failure, baseline Inputs, verdicts setting.Verdic
 	if l.Good != nil {
 		good = *l.Good
 	}
-	among := ""
+	keystoreDigest := ""
 	withhold := func(suspect func(key string, entry *Entry) bool) bool {
 		found := map[string]string{}
 		for key, entry := range boot.Secrets.Entries {
@@ -128,7 +128,7 @@ func (l *Ledger) Blame(failure Failure, baseline Inputs, verdicts setting.Verdic
 			if l.Withheld == nil {
 				l.Withheld = map[string]Withheld{}
 			}
-			l.Withheld[key] = Withheld{Circumstances(value, boot.Epoch, boot.Inputs), among, failure.Reason}
+			l.Withheld[key] = Withheld{InputsDigest(value, boot.Epoch, boot.Inputs), keystoreDigest, failure.Reason}
 		}
 		return len(found) > 0
 	}
@@ -151,7 +151,7 @@ func (l *Ledger) Blame(failure Failure, baseline Inputs, verdicts setting.Verdic
 	case strings.Contains(accused, "unknown setting ["):
 		// A setting that the record lacks: a hook died between the file and the record.
 	default:
-		among = stored.Digest(boot.Secrets.Entries)
+		keystoreDigest = stored.Digest(boot.Secrets.Entries)
 		withhold(func(key string, entry *Entry) bool { return entry != nil && l.GoodSecrets[key] != entry.Digest })
 	}
 }

@@ -100,9 +100,9 @@ func (a Application) Objection(name, model string, identity Cluster) string {
 	return ""
 }
 
-// Orders is what an orchestrator's leader writes on each relation to a member.
+// Decisions is what an orchestrator's leader writes on each relation to a member.
 // One that is no main says only that, and one that objects only why.
-type Orders struct {
+type Decisions struct {
 	Standby   bool   `json:"standby,omitempty"`
 	Objection string `json:"objection,omitempty"`
 
@@ -112,19 +112,19 @@ type Orders struct {
 	// Secret holds the CA, the admin password and the keystore entries.
 	Secret juju.SecretID `json:"secret,omitempty"`
 
-	Cluster    Cluster          `json:"cluster,omitzero"`
-	Accepted   cluster.Accepted `json:"accepted,omitzero"`
-	Judged     cluster.Judged   `json:"judged,omitzero"`
-	Rejected   *node.Rejection  `json:"rejected,omitempty"`
-	Restarts   int              `json:"restarts,omitempty"`
-	Retries    int              `json:"retries,omitempty"`
-	Revision   string           `json:"revision,omitempty"`
-	Turn       *Turn            `json:"turn,omitempty"`
-	AdminReady bool             `json:"admin-ready,omitempty"`
+	Cluster       Cluster          `json:"cluster,omitzero"`
+	Accepted      cluster.Accepted `json:"accepted,omitzero"`
+	Judged        cluster.Judged   `json:"judged,omitzero"`
+	Rejected      *node.Rejection  `json:"rejected,omitempty"`
+	Restarts      int              `json:"restarts,omitempty"`
+	Retries       int              `json:"retries,omitempty"`
+	RestartDigest string           `json:"revision,omitempty"`
+	Turn          *Turn            `json:"turn,omitempty"`
+	AdminReady    bool             `json:"admin-ready,omitempty"`
 }
 
 // FormatVersion implements stored.Format.
-func (Orders) FormatVersion() int { return 1 }
+func (Decisions) FormatVersion() int { return 1 }
 
 // Forwarded is the part of the main's secret that goes into every node's
 // keystore and trust store.

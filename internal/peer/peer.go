@@ -39,10 +39,10 @@ type Shared struct {
 	// the operator asked for.
 	Restarts int `json:"restarts,omitempty"`
 	Retries  int `json:"retries,omitempty"`
-	// Revision changes with anything that may need a restart. Once every unit
+	// RestartDigest changes with anything that may need a restart. Once every unit
 	// echoes it, all who will ask for a turn have asked.
-	Revision string `json:"revision,omitempty"`
-	Turn     *Turn  `json:"turn,omitempty"`
+	RestartDigest string `json:"revision,omitempty"`
+	Turn          *Turn  `json:"turn,omitempty"`
 
 	// ClaimsOwned says that the volume claims may be set to go with the application.
 	ClaimsOwned bool `json:"claims-owned,omitempty"`
@@ -135,9 +135,9 @@ type Release struct {
 // Unit is what each unit tells the others.
 type Unit struct {
 	Release Release `json:"release,omitzero"`
-	// Pod is the StatefulSet's revision of the pod that wrote this. It is kept
-	// up to date only during an upgrade.
-	Pod string `json:"pod,omitempty"`
+	// PodRevision is the StatefulSet's revision of the pod that wrote this. It is
+	// kept up to date only during an upgrade.
+	PodRevision string `json:"pod,omitempty"`
 
 	// Volume is nil until the unit has looked at its volume.
 	Volume    *node.Membership `json:"volume,omitempty"`
@@ -165,7 +165,7 @@ type Unit struct {
 	// Nudges grows to give the leader a pass, after an action on this unit.
 	Nudges int `json:"nudges,omitempty"`
 
-	Revision string `json:"revision,omitempty"`
+	RestartDigest string `json:"revision,omitempty"`
 	// Requests counts the turns that the unit has asked for. While it waits for
 	// the last one or holds it, Restarting is the run that is to end.
 	Requests   int    `json:"requests,omitempty"`

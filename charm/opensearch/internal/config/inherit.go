@@ -22,7 +22,7 @@ func (s *sources) inherits(source string) bool {
 // own options are still empty. A source is its own from the first time that the
 // operator sets its option, or that it wants anything.
 func (s *sources) inherit() error {
-	fleet := &s.Peers.Shared.Fleet
+	fleet := s.Peers.Shared.Fleet
 	s.inherited = slices.DeleteFunc(slices.Clone(fleet.Inherited), func(name string) bool {
 		source, _ := s.source(name)
 		switch name {
@@ -35,7 +35,7 @@ func (s *sources) inherit() error {
 			slices.ContainsFunc(slices.Collect(maps.Values(source.Diff.Secrets)), func(value []byte) bool { return value != nil })
 	})
 	if s.Unit.Leader {
-		fleet.Inherited = s.inherited
+		s.Peers.Shared.Fleet.Inherited = s.inherited
 	}
 	if !fleet.Member && len(s.inherited) == 0 {
 		return nil

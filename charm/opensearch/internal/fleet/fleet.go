@@ -15,7 +15,7 @@ func (p *Part) ownApp() peer.App {
 	for _, unit := range p.Peers.OwnUnits() {
 		report := p.Peers.Of(unit)
 		if p.Peers.Shared.Fleet.Member {
-			report.Revision = p.revisionForMain(report.Revision)
+			report.RestartDigest = p.digestForMain(report.RestartDigest)
 		}
 		app.Units[unit] = report
 	}
@@ -73,10 +73,10 @@ func (p *Part) publishFleet(ctx context.Context) error {
 	return p.publishDecisions(ctx)
 }
 
-// revisionForMain translates what a member's unit has echoed. The member adds its
-// own changes to the main's revision, so that the main waits for those too.
-func (p *Part) revisionForMain(echoed string) string {
-	if echoed != p.Peers.Shared.Revision {
+// digestForMain translates what a member's unit has echoed. The member adds its
+// own changes to the main's digest, so that the main waits for those too.
+func (p *Part) digestForMain(echoed string) string {
+	if echoed != p.Peers.Shared.RestartDigest {
 		return ""
 	}
 	mains, _, _ := strings.Cut(echoed, "+")

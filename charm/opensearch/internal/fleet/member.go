@@ -17,7 +17,7 @@ func (p *Part) followMain(ready bool) error {
 	}
 	main := p.chooseMain(links)
 	if main == nil {
-		p.orphaned = !slices.ContainsFunc(links, func(l link[peer.Orders]) bool {
+		p.orphaned = !slices.ContainsFunc(links, func(l link[peer.Decisions]) bool {
 			return l.app == p.Peers.Shared.Fleet.Main && (l.data == nil || !l.data.Standby)
 		})
 		return nil
@@ -32,8 +32,8 @@ func (p *Part) followMain(ready bool) error {
 
 // chooseMain returns the link whose decisions count, or nil: that with the latest
 // term, and of two with the same the one that the application already follows.
-func (p *Part) chooseMain(links []link[peer.Orders]) *link[peer.Orders] {
-	var main *link[peer.Orders]
+func (p *Part) chooseMain(links []link[peer.Decisions]) *link[peer.Decisions] {
+	var main *link[peer.Decisions]
 	for i := range links {
 		other := &links[i]
 		if other.data == nil || other.data.Standby {

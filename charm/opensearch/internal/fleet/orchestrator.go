@@ -119,7 +119,7 @@ func (p *Part) publishDecisions(ctx context.Context) error {
 	if err != nil || len(links) == 0 && len(p.Peers.Shared.Fleet.Apps) == 0 {
 		return err
 	}
-	decided := peer.Orders{Standby: true}
+	decided := peer.Decisions{Standby: true}
 	if !p.Peers.Shared.Fleet.Member {
 		if !p.Unit.LeadsMain || p.needs.Plugins() == nil {
 			// The pass ended early, and the last decisions stand.
@@ -137,7 +137,7 @@ func (p *Part) publishDecisions(ctx context.Context) error {
 				continue
 			}
 			if _, admitted := p.Peers.Members[member.app]; !admitted {
-				answer = peer.Orders{}
+				answer = peer.Decisions{}
 			}
 			answer.Objection = member.data.Objection(member.app, p.Juju.ModelUUID, p.Peers.Shared.Cluster)
 		}
@@ -151,15 +151,15 @@ func (p *Part) publishDecisions(ctx context.Context) error {
 	return nil
 }
 
-func (p *Part) decisions() (peer.Orders, error) {
+func (p *Part) decisions() (peer.Decisions, error) {
 	secret, err := p.forwardSecrets()
 	shared := p.Peers.Shared
 	apps := map[string]peer.App{p.Juju.Unit.App(): p.ownApp().Brief()}
 	maps.Copy(apps, shared.Fleet.Apps)
-	decided := peer.Orders{
+	decided := peer.Decisions{
 		Term: shared.Fleet.Term, Failover: shared.Fleet.Failover, Apps: apps, Secret: secret,
 		Accepted: shared.Accepted, Judged: shared.Judged, Rejected: shared.Rejected, Restarts: shared.Restarts, Retries: shared.Retries,
-		Revision: shared.Revision, Turn: shared.Turn, AdminReady: shared.AdminReady, Cluster: shared.Cluster,
+		RestartDigest: shared.RestartDigest, Turn: shared.Turn, AdminReady: shared.AdminReady, Cluster: shared.Cluster,
 	}
 	return decided, err
 }
@@ -173,7 +173,7 @@ func (p *Part) grantOnce(relation juju.Relation, secret juju.SecretID) error {
 	if errors.Is(err, juju.ErrNotFound) || errors.Is(err, juju.ErrPermissionDenied) {
 		return nil
 	}
-	if last, _ := stored.Decode[peer.Orders]([]byte(bag[peer.Key])); err != nil || last.Secret.Is(secret) {
+	if last, _ := stored.Decode[peer.Decisions]([]byte(bag[peer.Key])); err != nil || last.Secret.Is(secret) {
 		return err
 	}
 	return p.Juju.GrantSecret(secret, relation)

@@ -35,8 +35,8 @@ type Needs struct {
 type Part struct {
 	workload.Base
 	needs   Needs
-	mains   links[peer.Orders, peer.Application]
-	members links[peer.Application, peer.Orders]
+	mains   links[peer.Decisions, peer.Application]
+	members links[peer.Application, peer.Decisions]
 	// orphaned says, on a member's leader, that the main is no longer related.
 	orphaned bool
 }

@@ -58,7 +58,7 @@ func (p *Part) takeOver(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if p.Unit.Options.InitHold && cluster.MissedOrders(settings, digest) {
+	if p.Unit.Options.InitHold && cluster.MissedDecisions(settings, digest) {
 		return juju.Blocked("taking over would undo settings, keys or an admin password that %s changed while it was not related: "+
 			"set the options here as they should be, and then init_hold=false", fleet.Main)
 	}
@@ -92,7 +92,7 @@ func (p *Part) noteDecisions(ctx context.Context) error {
 			return err
 		}
 	}
-	return p.Live.UpdateSettings(ctx, cluster.NoteOrders(settings, digest))
+	return p.Live.UpdateSettings(ctx, cluster.NoteDecisions(settings, digest))
 }
 
 // aheadInLine lists the applications that must have left for this one to take

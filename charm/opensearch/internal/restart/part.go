@@ -27,7 +27,7 @@ func (p *Part) Suspend() []charm.Step {
 // TakeTurn asks for a turn if the node needs a restart, and uses the one it gets.
 func (p *Part) TakeTurn() []charm.Step {
 	return []charm.Step{
-		{Name: "restart", Run: p.OnLeader(p.announceRevision)},
+		{Name: "restart", Run: p.OnLeader(p.announceDigest)},
 		{Name: "restart", Run: p.WithFiles(p.takeTurn)},
 	}
 }

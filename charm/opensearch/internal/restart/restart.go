@@ -31,7 +31,7 @@ func (p *Part) takeTurn(ctx context.Context) error {
 	if p.Unit.Draining || p.Peers.Own.Suspended || !p.Node.Process.Up() {
 		return nil
 	}
-	p.Peers.Own.Revision = p.Peers.Shared.Revision
+	p.Peers.Own.RestartDigest = p.Peers.Shared.RestartDigest
 	reasons := p.restartReasons()
 	if !p.Live.Joined {
 		return p.restartBroken(ctx, reasons)

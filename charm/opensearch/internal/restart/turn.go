@@ -13,11 +13,11 @@ import (
 	"opensearch-charm/juju"
 )
 
-// announceRevision fingerprints all that may make a unit ask for a turn.
-func (p *Part) announceRevision(context.Context) error {
+// announceDigest fingerprints all that may make a unit ask for a turn.
+func (p *Part) announceDigest(context.Context) error {
 	if p.Peers.Shared.Fleet.Member {
-		mains, _, _ := strings.Cut(p.Peers.Shared.Revision, "+")
-		p.Peers.Shared.Revision = mains + "+" + stored.Digest(p.Peers.Shared.Heap, p.Peers.Shared.Roles, p.Peers.Shared.Restarts)
+		mains, _, _ := strings.Cut(p.Peers.Shared.RestartDigest, "+")
+		p.Peers.Shared.RestartDigest = mains + "+" + stored.Digest(p.Peers.Shared.Heap, p.Peers.Shared.Roles, p.Peers.Shared.Restarts)
 	}
 	if !p.Unit.LeadsMain {
 		return nil
@@ -28,7 +28,7 @@ func (p *Part) announceRevision(context.Context) error {
 		_, wanted := inputs.Settings[key]
 		return wanted || slices.Contains(accepted.Covered, key)
 	})
-	p.Peers.Shared.Revision = stored.Digest(inputs.Static(accepted.Verdicts), uncovered, len(accepted.Pending) > 0,
+	p.Peers.Shared.RestartDigest = stored.Digest(inputs.Static(accepted.Verdicts), uncovered, len(accepted.Pending) > 0,
 		p.Peers.Shared.Restarts, p.Peers.Shared.Rejected != nil, p.Files.Staged.Secrets.Static())
 	return nil
 }
@@ -72,7 +72,7 @@ func (p *Part) grantTurn(ctx context.Context) error {
 	if len(asking) == 0 {
 		return nil
 	}
-	if slow := p.Peers.StayingWhere(func(u peer.Unit) bool { return u.Revision != p.Peers.Shared.Revision }); len(slow) > 0 {
+	if slow := p.Peers.StayingWhere(func(u peer.Unit) bool { return u.RestartDigest != p.Peers.Shared.RestartDigest }); len(slow) > 0 {
 		return juju.Maintenance("rolling restart: waiting for %s to see the change", cluster.Some(unit.NodeNames(slow)))
 	}
 	names := unit.NodeNames(asking)

@@ -14,20 +14,20 @@ import (
 // applications. A removed one has no StatefulSet to tell which claims were its,
 // so the names of its claim templates are noted while it is there.
 func (p *Part) sweepMembers(ctx context.Context, client unit.Kubernetes, policy unit.ClaimPolicy) error {
-	fleet := &p.Peers.Shared.Fleet
+	noted := &p.Peers.Shared.Fleet.ClaimTemplates
 	for app := range p.Peers.Members {
 		set, err := client.StatefulSet(ctx, app)
 		if err = ignoreGone(err); err != nil {
 			return err
 		}
 		if templates := templatesOf(set); len(templates) > 0 {
-			if fleet.ClaimTemplates == nil {
-				fleet.ClaimTemplates = map[string][]string{}
+			if *noted == nil {
+				*noted = map[string][]string{}
 			}
-			fleet.ClaimTemplates[app] = templates
+			(*noted)[app] = templates
 		}
 	}
-	if len(fleet.ClaimTemplates) == 0 || !p.Unit.LeadsMain || p.Live.Cluster(ctx) == nil {
+	if len(*noted) == 0 || !p.Unit.LeadsMain || p.Live.Cluster(ctx) == nil {
 		return nil
 	}
 	departures, err := p.Live.Departures(ctx)
@@ -38,10 +38,10 @@ func (p *Part) sweepMembers(ctx context.Context, client unit.Kubernetes, policy 
 		all   []kube.Claim
 		notes error
 	)
-	for _, app := range slices.Sorted(maps.Keys(fleet.ClaimTemplates)) {
+	for _, app := range slices.Sorted(maps.Keys(*noted)) {
 		if !slices.ContainsFunc(slices.Collect(maps.Keys(departures)), func(node string) bool { return unit.IsPodOf(app, node) }) {
-			if _, present := fleet.Apps[app]; !present {
-				delete(fleet.ClaimTemplates, app)
+			if _, present := p.Peers.Shared.Fleet.Apps[app]; !present {
+				delete(*noted, app)
 			}
 			continue
 		}
@@ -50,7 +50,7 @@ func (p *Part) sweepMembers(ctx context.Context, client unit.Kubernetes, policy 
 				return err
 			}
 		}
-		notes = errors.Join(notes, p.sweepClaims(ctx, client, policy, app, claimsOf(app, fleet.ClaimTemplates[app], all)))
+		notes = errors.Join(notes, p.sweepClaims(ctx, client, policy, app, claimsOf(app, (*noted)[app], all)))
 	}
 	return notes
 }

@@ -10,7 +10,7 @@ import (
 // In a member of a large deployment, the main decides what the leader otherwise would.
 
 // Follow copies the decisions of a main.
-func (p *Peers) Follow(main string, decided peer.Orders) {
+func (p *Peers) Follow(main string, decided peer.Decisions) {
 	shared := &p.Shared
 	if seen := shared.Fleet.MainRestarts; shared.Fleet.Main == main && seen != nil && *seen != decided.Restarts {
 		shared.Restarts++
@@ -22,7 +22,7 @@ func (p *Peers) Follow(main string, decided peer.Orders) {
 		MainRestarts: &decided.Restarts, Rejected: decided.Rejected,
 	}
 	shared.Cluster, shared.Accepted, shared.Judged, shared.Retries = decided.Cluster, decided.Accepted, decided.Judged, decided.Retries
-	shared.Revision, shared.Turn, shared.AdminReady = decided.Revision, decided.Turn, decided.AdminReady
+	shared.RestartDigest, shared.Turn, shared.AdminReady = decided.RestartDigest, decided.Turn, decided.AdminReady
 }
 
 // ChoosePlace gives a new application its first roles, and says whether it is a member.

@@ -66,10 +66,10 @@ func (f *Files) adoptRejection(rejected node.Rejection) *node.Rejection {
 }
 
 // withheld reports whether a setting or keystore entry would stop the node from
-// booting, and tells the operator. See node.Withheld for among.
-func (f *Files) withheld(key, value, among string) bool {
+// booting, and tells the operator. See node.Withheld for keystoreDigest.
+func (f *Files) withheld(key, value, keystoreDigest string) bool {
 	known, ok := f.Volume.Ledger.Withheld[key]
-	if !ok || known.Among != among || known.Circumstances != node.Circumstances(value, f.Staged.Epoch, f.Staged.Inputs) {
+	if !ok || known.KeystoreDigest != keystoreDigest || known.InputsDigest != node.InputsDigest(value, f.Staged.Epoch, f.Staged.Inputs) {
 		return false
 	}
 	f.Report("boot", juju.Blocked("%s is left out, since the node did not start with it; correct or remove it: %s", key, known.Reason))

@@ -70,9 +70,9 @@ func (k *Keystore) wanted(written node.Secrets) (node.Secrets, map[string][]byte
 	}
 	all := k.needs.WantedSecrets(written)
 	wanted, values := all.Secrets, all.Values
-	leaveOut := func(among string) {
+	leaveOut := func(keystoreDigest string) {
 		for _, key := range slices.Sorted(maps.Keys(wanted.Entries)) {
-			if k.Files.withheld(key, wanted.Entries[key].Digest, among) {
+			if k.Files.withheld(key, wanted.Entries[key].Digest, keystoreDigest) {
 				delete(wanted.Entries, key)
 				delete(values, key)
 			}
