@@ -1,76 +1,62 @@
-// Package api is the part of OpenSearch's REST API that the charm uses.
+// Package api calls OpenSearch's REST API, through opensearch-go.
 package api
 
 import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
 	"net/http"
-	"time"
+
+	"github.com/opensearch-project/opensearch-go/v4"
+	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
 )
 
-const (
-	defaultTimeout = 30 * time.Second
-	maxAnswer      = 256 << 20
-)
+// Caller makes calls by their path, as plugins.Cluster does.
+type Caller interface {
+	// Do makes one call, with body and result in JSON; either may be nil. The path
+	// starts with a slash and is already escaped. An answer other than 2xx is an *Error.
+	Do(ctx context.Context, method, path string, body, result any) error
+}
 
-// ErrUnreachable is the cause of a call that the node did not answer.
-var ErrUnreachable = errors.New("no answer")
-
-// Client calls one node.
+// Client has the calls of opensearch-go, which fail as Do does, and the charm's own.
 type Client struct {
-	url       string
-	transport http.RoundTripper
+	*opensearchapi.Client
+	Caller
 }
 
 // New returns a client for the node at url, such as "https://host:9200".
 func New(url string, transport http.RoundTripper) *Client {
-	return &Client{url: url, transport: transport}
+	return Through(node{url, transport})
 }
 
-// Do makes one call, with body and result in JSON; either may be nil. The path
-// starts with a slash and is already escaped. An answer other than 2xx is an
-// *Error. The call ends at ctx's deadline, or after 30 seconds if it has none.
-func (c *Client) Do(ctx context.Context, method, path string, body, result any) error {
-	if _, ok := ctx.Deadline(); !ok {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, defaultTimeout)
-		defer cancel()
-	}
-	var payload io.Reader = http.NoBody
-	if body != nil {
-		encoded, err := json.Marshal(body)
+// Through returns a client that hands each call to caller.
+func Through(caller Caller) *Client {
+	return &Client{opensearchapi.NewFromClient(&opensearch.Client{Transport: performer{caller}}), caller}
+}
+
+// Send makes a request of opensearch-go's, and decodes the answer into result. It
+// is for the answers of which the library's types drop or misread a part.
+func (c *Client) Send(ctx context.Context, method string, request opensearch.Request, result any) error {
+	_, err := c.Client.Client.Do(ctx, method, request, result)
+	return err
+}
+
+// performer is a Caller as a transport of opensearch-go.
+type performer struct{ Caller }
+
+func (p performer) Perform(request *http.Request) (*http.Response, error) {
+	var body any
+	if request.Body != nil {
+		encoded, err := io.ReadAll(request.Body)
 		if err != nil {
-			return fmt.Errorf("cannot encode %s %s: %w", method, path, err)
+			return nil, err
 		}
-		payload = bytes.NewReader(encoded)
+		body = json.RawMessage(encoded)
 	}
-	request, err := http.NewRequestWithContext(ctx, method, c.url+path, payload)
-	if err != nil {
-		return fmt.Errorf("cannot build %s %s: %w", method, path, err)
+	var answer json.RawMessage
+	if err := p.Do(request.Context(), request.Method, request.URL.RequestURI(), body, &answer); err != nil {
+		return nil, err
 	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Accept", "application/json")
-	response, err := c.transport.RoundTrip(request)
-	if err != nil {
-		return fmt.Errorf("%w to %s %s: %w", ErrUnreachable, method, request.URL.Path, err)
-	}
-	defer func() { _ = response.Body.Close() }()
-	answer, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
-	if err != nil {
-		return fmt.Errorf("%w to %s %s: %w", ErrUnreachable, method, request.URL.Path, err)
-	}
-	if response.StatusCode/100 != 2 {
-		return parseError(response.StatusCode, answer)
-	}
-	if result == nil {
-		return nil
-	}
-	if err := json.Unmarshal(answer, result); err != nil {
-		return fmt.Errorf("cannot decode the answer to %s %s: %w", method, request.URL.Path, err)
-	}
-	return nil
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(answer))}, nil
 }

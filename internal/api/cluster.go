@@ -3,10 +3,15 @@ package api
 import (
 	"context"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
 )
+
+// managerTimeout is how long a read waits for a cluster manager.
+const managerTimeout = 5 * time.Second
 
 // The colours of cluster health.
 const (
@@ -48,7 +53,10 @@ func (c *Client) Members(ctx context.Context) (Members, error) {
 		} `json:"blocks"`
 	}
 	const stateNotRecovered = "1"
-	err := c.get(ctx, "/_cluster/state/cluster_manager_node,nodes,blocks?local=true&filter_path=cluster_uuid,cluster_manager_node,nodes.*.name,blocks.global", &state)
+	err := c.Send(ctx, http.MethodGet, opensearchapi.ClusterStateReq{
+		Metrics: []string{"cluster_manager_node", "nodes", "blocks"},
+		Params:  opensearchapi.ClusterStateParams{Local: new(true), FilterPath: []string{"cluster_uuid", "cluster_manager_node", "nodes.*.name", "blocks.global"}},
+	}, &state)
 	members := Members{UUID: state.UUID, Nodes: map[string]string{}}
 	if _, early := state.Blocks.Global[stateNotRecovered]; !early {
 		members.Manager = state.Nodes[state.Manager].Name
@@ -78,44 +86,41 @@ func (h Health) Moving() int {
 
 // Health asks the cluster manager.
 func (c *Client) Health(ctx context.Context) (Health, error) {
-	var health Health
-	err := c.get(ctx, "/_cluster/health?cluster_manager_timeout=5s", &health)
-	return health, err
+	return c.health(ctx, opensearchapi.ClusterHealthParams{ClusterManagerTimeout: managerTimeout})
 }
 
 // LocalHealth asks the node itself.
 func (c *Client) LocalHealth(ctx context.Context) (Health, error) {
-	var health Health
-	err := c.get(ctx, "/_cluster/health?local=true", &health)
+	return c.health(ctx, opensearchapi.ClusterHealthParams{Local: new(true)})
+}
+
+func (c *Client) health(ctx context.Context, params opensearchapi.ClusterHealthParams) (health Health, err error) {
+	err = c.Send(ctx, http.MethodGet, opensearchapi.ClusterHealthReq{Params: params}, &health)
 	return health, err
 }
 
 // Flush shortens the recovery of shards after a restart.
 func (c *Client) Flush(ctx context.Context) error {
-	return c.Do(ctx, http.MethodPost, "/_flush?filter_path=_shards.total", nil, nil)
+	_, err := c.Indices.Flush(ctx, &opensearchapi.IndicesFlushReq{Params: opensearchapi.IndicesFlushParams{FilterPath: []string{"_shards.total"}}})
+	return err
 }
 
 // Reroute returns once the manager has considered where shards should go.
 func (c *Client) Reroute(ctx context.Context) error {
-	return c.Do(ctx, http.MethodPost, "/_cluster/reroute?filter_path=acknowledged", nil, nil)
+	_, err := c.Cluster.Reroute(ctx, opensearchapi.ClusterRerouteReq{Params: opensearchapi.ClusterRerouteParams{FilterPath: []string{"acknowledged"}}})
+	return err
 }
 
 // VotingExclusions names the nodes that have given up their vote.
 func (c *Client) VotingExclusions(ctx context.Context) ([]string, error) {
-	var state struct {
-		Metadata struct {
-			Coordination struct {
-				Exclusions []struct {
-					Name string `json:"node_name"`
-				} `json:"voting_config_exclusions"`
-			} `json:"cluster_coordination"`
-		} `json:"metadata"`
-	}
-	// Naming an index that cannot exist keeps the others' metadata out of it.
-	err := c.get(ctx, "/_cluster/state/metadata/none*none,-*?filter_path=metadata.cluster_coordination.voting_config_exclusions", &state)
+	state, err := c.Cluster.State(ctx, &opensearchapi.ClusterStateReq{
+		// Naming an index that cannot exist keeps the others' metadata out of it.
+		Metrics: []string{"metadata"}, Indices: []string{"none*none", "-*"},
+		Params: opensearchapi.ClusterStateParams{FilterPath: []string{"metadata.cluster_coordination.voting_config_exclusions"}},
+	})
 	var names []string
-	for _, exclusion := range state.Metadata.Coordination.Exclusions {
-		names = append(names, exclusion.Name)
+	for _, exclusion := range state.Metadata.ClusterCoordination.VotingConfigExclusions {
+		names = append(names, exclusion.NodeName)
 	}
 	slices.Sort(names)
 	return slices.Compact(names), err
@@ -123,30 +128,25 @@ func (c *Client) VotingExclusions(ctx context.Context) ([]string, error) {
 
 // ExcludeVotes returns once the named nodes have no vote.
 func (c *Client) ExcludeVotes(ctx context.Context, names ...string) error {
-	return c.Do(ctx, http.MethodPost, "/_cluster/voting_config_exclusions?timeout=20s&node_names="+url.QueryEscape(strings.Join(names, ",")), nil, nil)
+	params := opensearchapi.ClusterPostVotingConfigExclusionsParams{NodeNames: strings.Join(names, ","), Timeout: 20 * time.Second}
+	_, err := c.Cluster.PostVotingConfigExclusions(ctx, opensearchapi.ClusterPostVotingConfigExclusionsReq{Params: params})
+	return err
 }
 
 // ClearVotingExclusions lets every node vote again.
 func (c *Client) ClearVotingExclusions(ctx context.Context) error {
-	return c.Do(ctx, http.MethodDelete, "/_cluster/voting_config_exclusions?wait_for_removal=false", nil, nil)
+	params := opensearchapi.ClusterDeleteVotingConfigExclusionsParams{WaitForRemoval: new(false)}
+	_, err := c.Cluster.DeleteVotingConfigExclusions(ctx, opensearchapi.ClusterDeleteVotingConfigExclusionsReq{Params: params})
+	return err
 }
 
 // DanglingIndices names the indices that nodes hold but the cluster does not know.
 func (c *Client) DanglingIndices(ctx context.Context) ([]string, error) {
-	var answer struct {
-		Indices []struct {
-			Name string `json:"index_name"`
-		} `json:"dangling_indices"`
-	}
-	err := c.get(ctx, "/_dangling", &answer)
+	answer, err := c.Dangling.Get(ctx, nil)
 	var names []string
-	for _, index := range answer.Indices {
-		names = append(names, index.Name)
+	for _, index := range answer.DanglingIndices {
+		names = append(names, index.IndexName)
 	}
 	slices.Sort(names)
 	return names, err
-}
-
-func (c *Client) get(ctx context.Context, path string, result any) error {
-	return c.Do(ctx, http.MethodGet, path, nil, result)
 }

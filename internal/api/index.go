@@ -3,20 +3,31 @@ package api
 import (
 	"context"
 	"net/http"
-	"net/url"
+
+	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
 )
 
 // EnsureIndex creates an index, unless an index, alias or data stream has that
 // name. It does not wait for the shards to start.
 func (c *Client) EnsureIndex(ctx context.Context, name string) error {
-	path := "/" + url.PathEscape(name)
-	if err := c.Do(ctx, http.MethodHead, path, nil, nil); !HasStatus(err, http.StatusNotFound) {
+	exists := func() error {
+		_, err := c.Indices.Exists(ctx, opensearchapi.IndicesExistsReq{Indices: []string{name}})
 		return err
 	}
-	err := c.Do(ctx, http.MethodPut, path+"?wait_for_active_shards=0", nil, nil)
-	if err != nil && c.Do(ctx, http.MethodHead, path, nil, nil) == nil {
+	if err := exists(); !HasStatus(err, http.StatusNotFound) {
+		return err
+	}
+	_, err := c.Indices.Create(ctx, opensearchapi.IndicesCreateReq{Index: name, Params: opensearchapi.IndicesCreateParams{WaitForActiveShards: "0"}})
+	if err != nil && exists() == nil {
 		// Somebody else was faster.
 		return nil
 	}
 	return err
+}
+
+// AllIndices decodes the definitions of all indices, open, closed or hidden, into a
+// map by their names. Settings are flat, and filter is the call's filter_path.
+func (c *Client) AllIndices(ctx context.Context, result any, filter ...string) error {
+	params := opensearchapi.IndicesGetParams{ExpandWildcards: "all", FlatSettings: new(true), FilterPath: filter}
+	return c.Send(ctx, http.MethodGet, opensearchapi.IndicesGetReq{Indices: []string{"_all"}, Params: params}, result)
 }

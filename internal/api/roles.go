@@ -3,8 +3,10 @@ package api
 import (
 	"context"
 	"net/http"
-	"net/url"
 	"slices"
+
+	"github.com/opensearch-project/opensearch-go/v4"
+	"github.com/opensearch-project/opensearch-go/v4/plugins/security"
 )
 
 // Role is a role of the security plugin.
@@ -35,34 +37,38 @@ func sameNames(a, b []string) bool {
 // Roles returns every role by its name.
 func (c *Client) Roles(ctx context.Context) (map[string]Role, error) {
 	var roles map[string]Role
-	err := c.get(ctx, securityAPI+"roles", &roles)
+	err := c.Send(ctx, http.MethodGet, security.RolesGetReq{}, &roles)
 	return roles, err
 }
 
 // PutRole creates or replaces a role.
 func (c *Client) PutRole(ctx context.Context, name string, role Role) error {
-	return c.Do(ctx, http.MethodPut, securityAPI+"roles/"+url.PathEscape(name), role, nil)
+	body := security.RolesPutBody{Description: role.Description, ClusterPermissions: role.Cluster}
+	for _, index := range role.Indices {
+		body.IndexPermissions = append(body.IndexPermissions, security.RolesIndexPermission{IndexPatterns: index.Patterns, AllowedActions: index.Actions})
+	}
+	return c.Send(ctx, http.MethodPut, security.RolesPutReq{Role: name, Body: body}, nil)
 }
 
 // DeleteRole removes a role, if it exists.
 func (c *Client) DeleteRole(ctx context.Context, name string) error {
-	return c.deleteIfThere(ctx, securityAPI+"roles/"+url.PathEscape(name))
+	return c.deleteIfThere(ctx, security.RolesDeleteReq{Role: name})
 }
 
 // Users returns every internal user by its name.
 func (c *Client) Users(ctx context.Context) (map[string]User, error) {
 	var users map[string]User
-	err := c.get(ctx, securityAPI+"internalusers", &users)
+	err := c.Send(ctx, http.MethodGet, security.InternalUsersGetReq{}, &users)
 	return users, err
 }
 
 // DeleteUser removes a user, if it exists.
 func (c *Client) DeleteUser(ctx context.Context, name string) error {
-	return c.deleteIfThere(ctx, securityAPI+"internalusers/"+url.PathEscape(name))
+	return c.deleteIfThere(ctx, security.InternalUsersDeleteReq{User: name})
 }
 
-func (c *Client) deleteIfThere(ctx context.Context, path string) error {
-	if err := c.Do(ctx, http.MethodDelete, path, nil, nil); !HasStatus(err, http.StatusNotFound) {
+func (c *Client) deleteIfThere(ctx context.Context, request opensearch.Request) error {
+	if err := c.Send(ctx, http.MethodDelete, request, nil); !HasStatus(err, http.StatusNotFound) {
 		return err
 	}
 	return nil

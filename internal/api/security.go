@@ -4,14 +4,14 @@ import (
 	"context"
 	"net/http"
 	"net/url"
-)
 
-const securityAPI = "/_plugins/_security/api/"
+	"github.com/opensearch-project/opensearch-go/v4/plugins/security"
+)
 
 // Secured reports whether the node has loaded its users and roles, before which
 // it lets in only the admin certificate.
 func (c *Client) Secured(ctx context.Context) (bool, error) {
-	err := c.get(ctx, "/_plugins/_security/health", nil)
+	err := c.Send(ctx, http.MethodGet, security.HealthReq{}, nil)
 	if HasStatus(err, http.StatusServiceUnavailable) {
 		return false, nil
 	}
@@ -21,7 +21,10 @@ func (c *Client) Secured(ctx context.Context) (bool, error) {
 // ReloadCertificates makes the node read the files of a layer again: "http" or
 // "transport".
 func (c *Client) ReloadCertificates(ctx context.Context, layer string) error {
-	return c.Do(ctx, http.MethodPut, securityAPI+"ssl/"+layer+"/reloadcerts", nil, nil)
+	if layer == "http" {
+		return c.Send(ctx, http.MethodPut, security.SSLHTTPReloadReq{}, nil)
+	}
+	return c.Send(ctx, http.MethodPut, security.SSLTransportReloadReq{}, nil)
 }
 
 // User is an internal user of the security plugin.
@@ -37,14 +40,14 @@ type User struct {
 // User returns a user, or nil if there is none of that name.
 func (c *Client) User(ctx context.Context, name string) (*User, error) {
 	var users map[string]*User
-	err := c.get(ctx, securityAPI+"internalusers/"+url.PathEscape(name), &users)
+	err := c.Send(ctx, http.MethodGet, security.InternalUsersGetReq{User: name}, &users)
 	if HasStatus(err, http.StatusNotFound) {
 		return nil, nil
 	}
 	return users[name], err
 }
 
-// PutUser creates or replaces a user.
+// PutUser creates or replaces a user. The request of opensearch-go cannot reserve one.
 func (c *Client) PutUser(ctx context.Context, name string, user User) error {
-	return c.Do(ctx, http.MethodPut, securityAPI+"internalusers/"+url.PathEscape(name), user, nil)
+	return c.Do(ctx, http.MethodPut, "/_plugins/_security/api/internalusers/"+url.PathEscape(name), user, nil)
 }

@@ -38,7 +38,7 @@ func TestASessionOutlivesItsClient(t *testing.T) {
 		transport := NewTransport(config)
 		defer transport.CloseIdleConnections()
 		var answer string
-		if err := New(server.URL, transport).get(t.Context(), "/", &answer); err != nil {
+		if err := New(server.URL, transport).Do(t.Context(), http.MethodGet, "/", nil, &answer); err != nil {
 			return err.Error()
 		}
 		return answer

@@ -6,6 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
+
+	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
+	"github.com/opensearch-project/opensearch-go/v4/opensearchutil"
 
 	"opensearch-charm/internal/setting"
 )
@@ -48,7 +52,8 @@ func (u Update) Empty() bool {
 // Settings reads the cluster's settings.
 func (c *Client) Settings(ctx context.Context) (Settings, error) {
 	var settings Settings
-	err := c.get(ctx, "/_cluster/settings?flat_settings=true&cluster_manager_timeout=5s", &settings)
+	params := opensearchapi.ClusterGetSettingsParams{FlatSettings: new(true), ClusterManagerTimeout: managerTimeout}
+	err := c.Send(ctx, http.MethodGet, opensearchapi.ClusterGetSettingsReq{Params: params}, &settings)
 	return settings, err
 }
 
@@ -58,7 +63,8 @@ func (c *Client) Defaults(ctx context.Context) (setting.Map, error) {
 	var settings struct {
 		Defaults map[string]*setting.Value `json:"defaults"`
 	}
-	err := c.get(ctx, "/_cluster/settings?flat_settings=true&include_defaults=true&cluster_manager_timeout=5s", &settings)
+	params := opensearchapi.ClusterGetSettingsParams{FlatSettings: new(true), IncludeDefaults: new(true), ClusterManagerTimeout: managerTimeout}
+	err := c.Send(ctx, http.MethodGet, opensearchapi.ClusterGetSettingsReq{Params: params}, &settings)
 	defaults := setting.Map{}
 	for key, value := range settings.Defaults {
 		if value != nil {
@@ -70,7 +76,9 @@ func (c *Client) Defaults(ctx context.Context) (setting.Map, error) {
 
 // UpdateSettings changes the cluster's settings.
 func (c *Client) UpdateSettings(ctx context.Context, update Update) error {
-	return c.Do(ctx, http.MethodPut, "/_cluster/settings?timeout=15s&cluster_manager_timeout=10s", update, nil)
+	params := opensearchapi.ClusterPutSettingsParams{Timeout: 15 * time.Second, ClusterManagerTimeout: 10 * time.Second}
+	_, err := c.Cluster.PutSettings(ctx, opensearchapi.ClusterPutSettingsReq{Body: opensearchutil.NewJSONReader(update), Params: params})
+	return err
 }
 
 // ReloadError is a node's reason for not taking its keystore.
@@ -90,7 +98,7 @@ func (c *Client) ReloadKeystore(ctx context.Context) error {
 			Exception *Error `json:"reload_exception"`
 		} `json:"nodes"`
 	}
-	if err := c.Do(ctx, http.MethodPost, "/_nodes/_local/reload_secure_settings", nil, &answer); err != nil {
+	if err := c.Send(ctx, http.MethodPost, opensearchapi.NodesReloadSecurityReq{NodeID: []string{"_local"}}, &answer); err != nil {
 		return fmt.Errorf("cannot reload the keystore: %w", err)
 	}
 	if len(answer.Nodes) == 0 {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
 )
 
 // The states of a shard copy. A relocating copy still serves where it is.
@@ -37,7 +39,10 @@ func (c *Client) Copies(ctx context.Context) ([]Copy, error) {
 			} `json:"indices"`
 		} `json:"routing_table"`
 	}
-	err := c.get(ctx, "/_cluster/state/routing_table?cluster_manager_timeout=5s&filter_path=routing_table", &state)
+	err := c.Send(ctx, http.MethodGet, opensearchapi.ClusterStateReq{
+		Metrics: []string{"routing_table"},
+		Params:  opensearchapi.ClusterStateParams{ClusterManagerTimeout: managerTimeout, FilterPath: []string{"routing_table"}},
+	}, &state)
 	var copies []Copy
 	for _, index := range state.Table.Indices {
 		for _, shard := range index.Shards {
@@ -81,7 +86,8 @@ func (e Explanation) Refusal(nodes []string) string {
 	return e.Summary
 }
 
-// Explain asks why a copy is where it is.
+// Explain asks why a copy is where it is. The request of opensearch-go cannot
+// name the copy's node.
 func (c *Client) Explain(ctx context.Context, shard Copy) (Explanation, error) {
 	request := struct {
 		Index   string `json:"index"`
@@ -96,14 +102,12 @@ func (c *Client) Explain(ctx context.Context, shard Copy) (Explanation, error) {
 
 // Recovered sums the bytes and operations that running recoveries have copied.
 func (c *Client) Recovered(ctx context.Context) (int64, error) {
-	var rows []map[string]string
-	err := c.get(ctx, "/_cat/recovery?active_only=true&bytes=b&format=json&h=bytes_recovered,translog_ops_recovered", &rows)
+	params := opensearchapi.CatRecoveryParams{ActiveOnly: new(true), Bytes: "b", H: []string{"bytes_recovered", "translog_ops_recovered"}}
+	answer, err := c.Cat.Recovery(ctx, &opensearchapi.CatRecoveryReq{Params: params})
 	var sum int64
-	for _, row := range rows {
-		for _, text := range row {
-			amount, _ := strconv.ParseInt(text, 10, 64)
-			sum += amount
-		}
+	for _, row := range answer.Recovery {
+		copied, _ := strconv.ParseInt(row.BytesRecovered, 10, 64)
+		sum += copied + int64(row.TranslogOpsRecovered)
 	}
 	return sum, err
 }

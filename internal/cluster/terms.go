@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"net/http"
 	"path"
 	"slices"
 	"strings"
@@ -15,7 +14,7 @@ import (
 // terms, in which "*" stands for any text.
 func IndicesUsing(ctx context.Context, client *api.Client, terms []string) ([]string, error) {
 	var indices map[string]indexDefinition
-	if err := client.Do(ctx, http.MethodGet, "/_all?expand_wildcards=all&flat_settings=true&filter_path=*.settings,*.mappings", nil, &indices); err != nil {
+	if err := client.AllIndices(ctx, &indices, "*.settings", "*.mappings"); err != nil {
 		return nil, err
 	}
 	var names []string

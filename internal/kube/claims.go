@@ -2,7 +2,9 @@ package kube
 
 import (
 	"context"
-	"net/http"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Claim is a PersistentVolumeClaim.
@@ -15,20 +17,19 @@ type Claim struct {
 	Status struct{ Phase string }
 }
 
-func (c *Client) claimPath(name string) string {
-	return c.Path("api/v1", "persistentvolumeclaims", name)
-}
+const claims = "persistentvolumeclaims"
 
 // Claims lists the claims of the namespace.
 func (c *Client) Claims(ctx context.Context) ([]Claim, error) {
-	return List[Claim](ctx, c, c.claimPath(""))
+	all, err := as[list[Claim]](c.resource("", claims).List(ctx, metav1.ListOptions{}))
+	return all.Items, err
 }
 
 // DeleteClaim deletes a claim, or returns [ErrConflict] if it has changed or been
 // replaced since it was read.
 func (c *Client) DeleteClaim(ctx context.Context, claim Claim) error {
-	options := fields{"preconditions": fields{"uid": claim.UID, "resourceVersion": claim.Version}}
-	return c.Do(ctx, http.MethodDelete, c.claimPath(claim.Name), options, nil)
+	unchanged := metav1.Preconditions{UID: new(types.UID(claim.UID)), ResourceVersion: &claim.Version}
+	return Refusal(c.resource("", claims).Delete(ctx, claim.Name, metav1.DeleteOptions{Preconditions: &unchanged}))
 }
 
 // ChangeOwners adds and removes owners of a claim, and keeps its others. It
@@ -41,6 +42,5 @@ func (c *Client) ChangeOwners(ctx context.Context, claim Claim, add, remove []Ow
 	for _, owner := range remove {
 		owners = append(owners, fields{"$patch": "delete", "uid": owner.UID})
 	}
-	patch := fields{"metadata": fields{"resourceVersion": claim.Version, "ownerReferences": owners}}
-	return c.Do(ctx, http.MethodPatch, c.claimPath(claim.Name), patch, nil)
+	return patch(ctx, c.resource("", claims), claim.Name, fields{"metadata": fields{"resourceVersion": claim.Version, "ownerReferences": owners}})
 }

@@ -1,147 +1,88 @@
-// Package kube is a small client of the Kubernetes API.
-//
-// It uses net/http rather than client-go. The charm makes a handful of calls, as
-// its pod's service account, in a process that lasts for one hook. It needs no
-// discovery, cache, token refresh or kubeconfig, and whatever is linked into it
-// costs memory and start-up time in every hook, the launcher and the watcher.
+// Package kube makes the charm's few calls to Kubernetes. It uses the dynamic client
+// of client-go, since the typed ones would cost every hook the start-up of all API groups.
 package kube
 
 import (
-	"bufio"
-	"bytes"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 )
 
 // AccountDir is where a container finds its service account's credentials.
 const AccountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
 
-const callTimeout = 10 * time.Second
-
-// Config says where the API is, and who calls it.
-type Config struct {
-	URL, Namespace, Token string
-	// CA holds the roots of the server's certificate, as PEM.
-	CA []byte
-}
-
 // Client calls the API about one namespace. Each call has a time limit.
 type Client struct {
-	config Config
-	http   *http.Client
+	dynamic   dynamic.Interface
+	namespace string
 }
 
 // InCluster returns a client with the rights of this pod's service account. If
 // the pod has no token, the error is [ErrForbidden]. It makes no call.
-func InCluster() (*Client, error) {
-	return fromAccount(os.DirFS(AccountDir), os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT"))
-}
+func InCluster() (*Client, error) { return fromAccount(AccountDir, rest.InClusterConfig) }
 
-func fromAccount(account fs.FS, host, port string) (*Client, error) {
-	token, err := fs.ReadFile(account, "token")
-	if errors.Is(err, fs.ErrNotExist) {
+func fromAccount(dir string, load func() (*rest.Config, error)) (*Client, error) {
+	if _, err := os.Stat(filepath.Join(dir, "token")); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w: the pod has no service account token", ErrForbidden)
 	}
-	ca, caErr := fs.ReadFile(account, "ca.crt")
-	namespace, namespaceErr := fs.ReadFile(account, "namespace")
-	if err := errors.Join(err, caErr, namespaceErr); err != nil {
-		return nil, fmt.Errorf("cannot read the service account in %s: %w", AccountDir, err)
+	namespace, err := os.ReadFile(filepath.Join(dir, "namespace"))
+	config, configErr := load()
+	if err := errors.Join(err, configErr); err != nil {
+		return nil, fmt.Errorf("cannot read the service account in %s: %w", dir, err)
 	}
-	if host == "" || port == "" {
-		return nil, errors.New("cannot find the Kubernetes API: KUBERNETES_SERVICE_HOST or KUBERNETES_SERVICE_PORT is not set")
-	}
-	return New(Config{
-		URL: "https://" + net.JoinHostPort(host, port), CA: ca,
-		Namespace: strings.TrimSpace(string(namespace)), Token: strings.TrimSpace(string(token)),
-	})
+	return New(*config, strings.TrimSpace(string(namespace)))
 }
 
 // New returns a client. It uses no proxy, which a model's settings may name for
-// the world outside the cluster, and follows no redirect.
-func New(config Config) (*Client, error) {
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(config.CA) {
-		return nil, errors.New("cannot trust the Kubernetes API: its CA file holds no certificate")
+// the world outside the cluster, and follows no redirect, which would get the token.
+func New(config rest.Config, namespace string) (*Client, error) {
+	config.Proxy, config.WarningHandler = http.ProxyURL(nil), rest.NoWarnings{}
+	// The default rate limit would make a hook sleep from its eleventh call on.
+	config.Timeout, config.QPS = 10*time.Second, -1
+	httpClient, err := rest.HTTPClientFor(&config)
+	if err != nil {
+		return nil, fmt.Errorf("cannot trust the Kubernetes API: %w", err)
 	}
-	return &Client{config: config, http: &http.Client{
-		Transport:     &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}, nil
+	httpClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	client, err := dynamic.NewForConfigAndClient(&config, httpClient)
+	return &Client{client, namespace}, err
 }
 
-// Do makes a call that has no method of its own. Body and result are JSON, and
-// either may be nil. A PATCH is a strategic merge patch.
-func (c *Client) Do(ctx context.Context, method, path string, body, result any) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	answer, err := c.open(ctx, method, path, body)
-	if err != nil {
-		return err
-	}
-	defer answer.Close()
-	data, err := io.ReadAll(answer)
-	if err == nil && result != nil {
-		err = json.Unmarshal(data, result)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot read the answer of Kubernetes to %s %s: %w", method, path, err)
-	}
-	return nil
+// resource returns the client of a resource in the namespace. The core group is "".
+func (c *Client) resource(group, name string) dynamic.ResourceInterface {
+	return c.dynamic.Resource(schema.GroupVersionResource{Group: group, Version: "v1", Resource: name}).Namespace(c.namespace)
 }
 
-// Watch calls changed for each object of a collection, and then for each change,
-// until ctx ends or the server hangs up, which it does within five minutes.
-func (c *Client) Watch(ctx context.Context, collection string, changed func()) error {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute+callTimeout)
-	defer cancel()
-	answer, err := c.open(ctx, http.MethodGet, collection+"?watch=true&timeoutSeconds=300", nil)
+// as turns the outcome of a call into one of this package's types.
+func as[T any](object json.Marshaler, err error) (result T, _ error) {
 	if err != nil {
-		return err
+		return result, Refusal(err)
 	}
-	defer answer.Close()
-	events := bufio.NewScanner(answer)
-	events.Buffer(nil, 4<<20)
-	for events.Scan() {
-		changed()
+	data, err := object.MarshalJSON()
+	if err == nil {
+		err = json.Unmarshal(data, &result)
 	}
-	return events.Err()
+	return result, err
 }
 
-func (c *Client) open(ctx context.Context, method, path string, body any) (io.ReadCloser, error) {
-	var data []byte
-	if body != nil {
-		var err error
-		if data, err = json.Marshal(body); err != nil {
-			return nil, err
-		}
+// patch applies a strategic merge patch.
+func patch(ctx context.Context, resource dynamic.ResourceInterface, name string, change fields) error {
+	data, err := json.Marshal(change)
+	if err == nil {
+		_, err = resource.Patch(ctx, name, types.StrategicMergePatchType, data, metav1.PatchOptions{})
 	}
-	request, err := http.NewRequestWithContext(ctx, method, c.config.URL+path, bytes.NewReader(data))
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Authorization", "Bearer "+c.config.Token)
-	request.Header.Set("Content-Type", "application/json")
-	if method == http.MethodPatch {
-		request.Header.Set("Content-Type", "application/strategic-merge-patch+json")
-	}
-	response, err := c.http.Do(request)
-	if err != nil {
-		return nil, fmt.Errorf("cannot reach Kubernetes: %w", err)
-	}
-	if response.StatusCode/100 != 2 {
-		defer response.Body.Close()
-		return nil, readRefusal(response)
-	}
-	return response.Body, nil
+	return Refusal(err)
 }

@@ -1,11 +1,11 @@
 package kube
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
-	"io"
+	"fmt"
 	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
 // The refusals that callers act on. Test for them with errors.Is.
@@ -19,20 +19,20 @@ var (
 	ErrConflict = errors.New("changed in Kubernetes meanwhile")
 )
 
-type refusal struct {
-	code    int
-	message string
+type refusal struct{ *apierrors.StatusError }
+
+// Refusal gives an error of client-go its place among the errors above.
+func Refusal(err error) error {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return refusal{status}
+	} else if err != nil {
+		return fmt.Errorf("cannot call Kubernetes: %w", err)
+	}
+	return nil
 }
 
-func readRefusal(response *http.Response) error {
-	var status struct{ Message string }
-	// What stands in front of the API may answer with something other than a Status.
-	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<16)).Decode(&status)
-	return &refusal{code: response.StatusCode, message: cmp.Or(status.Message, response.Status)}
-}
+func (r refusal) Error() string { return "Kubernetes answers: " + r.ErrStatus.Message }
 
-func (r *refusal) Error() string { return "Kubernetes answers: " + r.message }
-
-func (r *refusal) Unwrap() error {
-	return map[int]error{http.StatusForbidden: ErrForbidden, http.StatusNotFound: ErrNotFound, http.StatusConflict: ErrConflict}[r.code]
+func (r refusal) Unwrap() error {
+	return map[int32]error{http.StatusForbidden: ErrForbidden, http.StatusNotFound: ErrNotFound, http.StatusConflict: ErrConflict}[r.ErrStatus.Code]
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/rest"
 
 	"opensearch-charm/internal/kube"
 	"opensearch-charm/internal/testbench/local/controlplane"
@@ -59,7 +60,7 @@ func TestAgainstKubernetes(t *testing.T) {
 	// An account has no rights but those that it is given.
 	var answer struct{ Status struct{ Token string } }
 	require.NoError(t, client.Do(ctx, http.MethodPost, client.Path("api/v1", "serviceaccounts", "db")+"/token", struct{}{}, &answer))
-	untrusted, err := kube.New(kube.Config{URL: "https://" + address.String(), Namespace: "prod", Token: answer.Status.Token, CA: plane.CA})
+	untrusted, err := kube.New(rest.Config{Host: "https://" + address.String(), BearerToken: answer.Status.Token, TLSClientConfig: rest.TLSClientConfig{CAData: plane.CA}}, "prod")
 	require.NoError(t, err)
 	_, err = untrusted.Claims(ctx)
 	assert.ErrorIs(t, err, kube.ErrForbidden)

@@ -2,9 +2,9 @@ package kube
 
 import (
 	"context"
-	"net/http"
-	"net/url"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // Meta is an object's metadata.
@@ -34,26 +34,11 @@ type Owner struct {
 // fields is part of an object, for a patch.
 type fields = map[string]any
 
-// Path returns the path of a collection in the client's namespace, or with a name
-// that of an object. A group is like "api/v1" or "apis/apps/v1".
-func (c *Client) Path(group, resource, name string) string {
-	path := "/" + group + "/namespaces/" + url.PathEscape(c.config.Namespace) + "/" + resource
-	if name != "" {
-		path += "/" + url.PathEscape(name)
-	}
-	return path
-}
-
-// List returns the objects of a collection.
-func List[T any](ctx context.Context, c *Client, collection string) ([]T, error) {
-	var list struct{ Items []T }
-	err := c.Do(ctx, http.MethodGet, collection, nil, &list)
-	return list.Items, err
-}
+// list is the answer about a collection.
+type list[T any] struct{ Items []T }
 
 // ServiceAccount returns a reference to a service account, as an owner.
 func (c *Client) ServiceAccount(ctx context.Context, name string) (Owner, error) {
-	var account struct{ Metadata Meta }
-	err := c.Do(ctx, http.MethodGet, c.Path("api/v1", "serviceaccounts", name), nil, &account)
+	account, err := as[struct{ Metadata Meta }](c.resource("", "serviceaccounts").Get(ctx, name, metav1.GetOptions{}))
 	return Owner{APIVersion: "v1", Kind: "ServiceAccount", Name: name, UID: account.Metadata.UID}, err
 }

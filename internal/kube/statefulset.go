@@ -2,9 +2,9 @@ package kube
 
 import (
 	"context"
-	"net/http"
-	"net/url"
 	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // RevisionLabel is the label in which a pod has its StatefulSet's revision.
@@ -45,29 +45,23 @@ func (p Pod) Revision() string { return p.Labels[RevisionLabel] }
 // Ready reports whether the pod's readiness probes pass.
 func (p Pod) Ready() bool { return slices.Contains(p.Status.Conditions, Condition{"Ready", "True"}) }
 
-func (c *Client) statefulSetPath(name string) string {
-	return c.Path("apis/apps/v1", "statefulsets", name)
-}
-
 // StatefulSet returns an application's StatefulSet.
 func (c *Client) StatefulSet(ctx context.Context, app string) (StatefulSet, error) {
-	var set StatefulSet
-	err := c.Do(ctx, http.MethodGet, c.statefulSetPath(app), nil, &set)
-	return set, err
+	return as[StatefulSet](c.resource("apps", "statefulsets").Get(ctx, app, metav1.GetOptions{}))
 }
 
 // SetPartition changes the partition, or returns [ErrConflict] if the StatefulSet
 // has changed since it was read. A change of its status counts, so read it again
 // and repeat.
 func (c *Client) SetPartition(ctx context.Context, set StatefulSet, partition int) error {
-	patch := fields{
+	return patch(ctx, c.resource("apps", "statefulsets"), set.Name, fields{
 		"metadata": fields{"resourceVersion": set.Version},
 		"spec":     fields{"updateStrategy": fields{"rollingUpdate": fields{"partition": partition}}},
-	}
-	return c.Do(ctx, http.MethodPatch, c.statefulSetPath(set.Name), patch, nil)
+	})
 }
 
 // Pods lists an application's pods, which Juju allows without trust.
 func (c *Client) Pods(ctx context.Context, app string) ([]Pod, error) {
-	return List[Pod](ctx, c, c.Path("api/v1", "pods", "")+"?labelSelector="+url.QueryEscape("app.kubernetes.io/name="+app))
+	all, err := as[list[Pod]](c.resource("", "pods").List(ctx, metav1.ListOptions{LabelSelector: "app.kubernetes.io/name=" + app}))
+	return all.Items, err
 }

@@ -8,14 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"opensearch-charm/internal/api"
-)
+	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
 
-// Both calls are answered by the node itself, with or without a manager. Neither
-// names indices or shards, so the number of series does not grow with the data.
-const (
-	healthPath = "/_cluster/health?local=true"
-	statsPath  = "/_nodes/_local/stats/indices,jvm,process,os,fs,thread_pool,breaker,http,transport"
+	"opensearch-charm/internal/api"
 )
 
 // A reading says where in an answer a metric is found. A "*" in the path stands
@@ -119,9 +114,13 @@ type object = map[string]any
 
 // addNode adds what the node says of itself and of the cluster. After an error,
 // the page keeps what it has got.
+//
+// Both calls are answered by the node itself, with or without a manager. Neither
+// names indices or shards, so the number of series does not grow with the data.
 func (p *page) addNode(ctx context.Context, client *api.Client, cluster, name string) error {
 	var health object
-	if err := client.Do(ctx, http.MethodGet, healthPath, nil, &health); err != nil {
+	local := opensearchapi.ClusterHealthReq{Params: opensearchapi.ClusterHealthParams{Local: new(true)}}
+	if err := client.Send(ctx, http.MethodGet, local, &health); err != nil {
 		return err
 	}
 	colour, _ := health["status"].(string)
@@ -137,7 +136,8 @@ func (p *page) addNode(ctx context.Context, client *api.Client, cluster, name st
 	var stats struct {
 		Nodes map[string]object `json:"nodes"`
 	}
-	if err := client.Do(ctx, http.MethodGet, statsPath, nil, &stats); err != nil {
+	request := opensearchapi.NodesStatsReq{NodeID: []string{"_local"}, Metric: []string{"indices", "jvm", "process", "os", "fs", "thread_pool", "breaker", "http", "transport"}}
+	if err := client.Send(ctx, http.MethodGet, request, &stats); err != nil {
 		return err
 	}
 	if len(stats.Nodes) != 1 {

@@ -40,7 +40,7 @@ type cluster struct {
 
 	mu    sync.Mutex
 	plane *controlplane.Plane
-	api   *kube.Client
+	api   *controlplane.Client
 	// synced is what the last pass wrote, and complaint is why it failed.
 	synced    []model.StatefulSet
 	complaint string

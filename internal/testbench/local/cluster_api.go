@@ -8,6 +8,7 @@ import (
 	"net/url"
 
 	"opensearch-charm/internal/kube"
+	"opensearch-charm/internal/testbench/local/controlplane"
 )
 
 // fields is an object of Kubernetes, or part of one.
@@ -58,7 +59,7 @@ func (c *cluster) listSets(ctx context.Context) (map[string]kube.StatefulSet, er
 }
 
 func list[T any](ctx context.Context, c *cluster, k kind, name func(T) string) (map[string]T, error) {
-	items, err := kube.List[T](ctx, c.api, c.path(k, ""))
+	items, err := controlplane.List[T](ctx, c.api, c.path(k, ""))
 	byName := map[string]T{}
 	for _, item := range items {
 		byName[name(item)] = item

@@ -38,7 +38,7 @@ type Options struct {
 // Plane is a running control plane. It ends with the calling program.
 type Plane struct {
 	// Admin has every right, and so has the file that Kubeconfig names.
-	Admin      *kube.Client
+	Admin      *Client
 	Kubeconfig string
 	// CA is the root of the API server's certificate, as PEM.
 	CA []byte

@@ -13,7 +13,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"opensearch-charm/internal/kube"
+	"k8s.io/client-go/rest"
+
 	"opensearch-charm/internal/pki"
 )
 
@@ -47,16 +48,16 @@ func (p *Plane) writeCredentials(opts Options) error {
 	if err != nil {
 		return err
 	}
-	admin := kube.Config{URL: "https://" + opts.Address.String(), Namespace: opts.Namespace, Token: rand.Text(), CA: []byte(ca.CertPEM())}
-	p.CA, p.Kubeconfig = admin.CA, filepath.Join(p.dir, "kubeconfig")
-	p.Admin, err = kube.New(admin)
+	admin := rest.Config{Host: "https://" + opts.Address.String(), BearerToken: rand.Text(), TLSClientConfig: rest.TLSClientConfig{CAData: []byte(ca.CertPEM())}}
+	p.CA, p.Kubeconfig = admin.CAData, filepath.Join(p.dir, "kubeconfig")
+	p.Admin, err = newClient(admin, opts.Namespace)
 	err = errors.Join(err, os.RemoveAll(p.dir), os.MkdirAll(p.dir, 0o700))
 	for name, text := range map[string]string{
 		serverCert:   server.CertPEM,
 		serverKey:    server.KeyPEM,
 		accountKey:   string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(signer)})),
-		tokenFile:    admin.Token + ",admin,admin,system:masters\n",
-		"kubeconfig": fmt.Sprintf(kubeconfig, admin.Namespace, admin.URL, base64.StdEncoding.EncodeToString(admin.CA), admin.Token),
+		tokenFile:    admin.BearerToken + ",admin,admin,system:masters\n",
+		"kubeconfig": fmt.Sprintf(kubeconfig, opts.Namespace, admin.Host, base64.StdEncoding.EncodeToString(admin.CAData), admin.BearerToken),
 	} {
 		err = errors.Join(err, os.WriteFile(filepath.Join(p.dir, name), []byte(text), 0o600))
 	}
