@@ -39,7 +39,7 @@ func (a *Archive) Open() (io.ReadCloser, error) {
 // blocked juju.Status.
 func (a *Archive) Verify(version string) error {
 	if err := a.check(version); err != nil {
-		return juju.Blocked("cannot install %s: %v; fix the zip or its manifest", a.folder.path(a.file), err)
+		return juju.Blocked("fix the zip or its manifest: cannot install %s: %v", a.folder.path(a.file), err)
 	}
 	return nil
 }

@@ -123,8 +123,8 @@ func (r *resolver) checkUnload(s *Source) error {
 	if len(reasons) == 0 {
 		return nil
 	}
-	return juju.Blocked("cannot unload %s while other plugins need it: %s, or turn %s back on",
-		strings.Join(s.Diff.Unload, ", "), strings.Join(reasons, " and "), s.Name)
+	return juju.Blocked("cannot unload %s while other plugins need it: turn %s back on, or %s",
+		strings.Join(s.Diff.Unload, ", "), s.Name, strings.Join(reasons, " and "))
 }
 
 // requiresAny reports whether the plugin cannot load without one of names.

@@ -67,7 +67,7 @@ func (r *resolver) readSecureSettings(diff *Diff) ([]setting.Entry, error) {
 }
 
 func (r *resolver) badSecret(err error) juju.Status {
-	return juju.Blocked("fix the secret of the secure_settings option: %v; then run juju update-secret %s %s#file=FILE",
+	return juju.Blocked("fix the secret: %v; then run juju update-secret %s %s#file=FILE",
 		err, r.cfg.SecureSettings, secureKey)
 }
 
@@ -144,7 +144,7 @@ func (r *resolver) refuseConflicts() {
 			if key == "" {
 				continue
 			}
-			fault := juju.Blocked("%s and %s set %q differently: remove one, or make them agree", r.claimant(b, key), r.claimant(a, key), key)
+			fault := juju.Blocked("two values for one key: remove one, or make them agree: %s and %s set %q differently", r.claimant(b, key), r.claimant(a, key), key)
 			faults[i], faults[j] = fault, fault
 		}
 	}

@@ -102,7 +102,7 @@ func (r *resolver) resolvePlugin(ctx context.Context, e *entry, s *Source, cycle
 	}
 	if reason != "" {
 		if w.asked() {
-			return juju.Blocked("plugins option, line %d: plugin %q %s: %s, or remove the entry", w.line, s.Name, reason, fix)
+			return juju.Blocked("line %d: plugin %q %s: %s, or remove it from the plugins option", w.line, s.Name, reason, fix)
 		}
 		s.State, s.Reason, s.Input.Enabled, s.Unsure = Unavailable, reason, false, false
 		return nil

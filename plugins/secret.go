@@ -23,16 +23,16 @@ func readSecret(client *juju.Client, id juju.SecretID, key, user string) (string
 	content, err := client.Secret(id)
 	switch {
 	case errors.Is(err, juju.ErrPermissionDenied):
-		return "", juju.Blocked("the secret of %s is not granted: run juju grant-secret %s %s", user, id, client.Unit.App())
+		return "", juju.Blocked("the secret is not granted: run juju grant-secret %s %s, for %s", id, client.Unit.App(), user)
 	case errors.Is(err, juju.ErrNotFound):
-		return "", juju.Blocked("%s names %s, which does not exist: run juju add-secret NAME %s#file=FILE, "+
-			"then juju grant-secret NAME %s, and set the option to the new URI", user, id, key, client.Unit.App())
+		return "", juju.Blocked("the secret of %s does not exist: run juju add-secret NAME %s#file=FILE, "+
+			"then juju grant-secret NAME %s, and set the option to the new URI in place of %s", user, key, client.Unit.App(), id)
 	case err != nil:
 		return "", juju.Waiting("waiting for the secret of %s: %v", user, err)
 	}
 	value, ok := content[key]
 	if !ok {
-		return "", juju.Blocked("the secret of %s has no key %q: run juju update-secret %s %s#file=FILE", user, key, id, key)
+		return "", juju.Blocked("the secret lacks a key: run juju update-secret %s %s#file=FILE, for %s", id, key, user)
 	}
 	return value, nil
 }

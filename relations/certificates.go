@@ -78,7 +78,7 @@ func (c *Certificates) Offer() (*CertificateOffer, error) {
 	}
 	var offer CertificateOffer
 	if err := cmp.Or(decodeList(bag, "certificates", &offer.issued), decodeList(bag, "request_errors", &offer.refused)); err != nil {
-		return nil, juju.Blocked("%v: fix the provider on %q", err, c.endpoint)
+		return nil, juju.Blocked("fix the provider on %q: %v", c.endpoint, err)
 	}
 	return &offer, nil
 }

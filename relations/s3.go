@@ -138,7 +138,7 @@ func (s *S3) Connection() (*S3Connection, error) {
 	}
 	connection, err := parseS3(bag, placeholderBucket(*relation))
 	if err != nil {
-		return nil, juju.Blocked("%v: fix it in the provider on %q", err, s.endpoint)
+		return nil, juju.Blocked("fix the provider on %q: %v", s.endpoint, err)
 	}
 	connection.AccessKey, connection.SecretKey = access, secret
 	return &connection, nil

@@ -202,7 +202,7 @@ func TestClientThatIsRefusedHoldsUpNoOther(t *testing.T) {
 	r.settle()
 	assert.True(t, good.works())
 	detail := fmt.Sprint(r.Action(r.Leader(), "status-detail", nil).Results["components"])
-	for i, reason := range []string{"has a wildcard", "would add [2] total shards", "that the charm did not make"} {
+	for i, reason := range []string{"has a wildcard", "would add [2] total shards", "name is taken: delete user and role"} {
 		assert.Contains(t, detail, reason)
 		assert.Empty(t, refused[i].answer())
 		refused[i].remove()

@@ -279,7 +279,7 @@ func TestStatusDetailListsEveryComponent(t *testing.T) {
 	r.configure("heap_size", "lots", "suspend", "9")
 	results := r.action(r.Unit(0), "status-detail", nil)
 	assert.Equal(t, "blocked", results["status"])
-	for _, row := range []string{`config +blocked +heap_size`, `suspend +blocked +"9"`, `node +active`, `knn +active`} {
+	for _, row := range []string{`config +blocked +heap_size`, `suspend +blocked +.*not "9"`, `node +active`, `knn +active`} {
 		assert.Regexp(t, "(?m)^"+row, results["components"])
 	}
 }

@@ -130,7 +130,7 @@ func TestFleetFailoverTakesOverAndChangesNothing(t *testing.T) {
 			f.settle()
 			f.requireServing()
 			assert.Equal(t, []string{"failover"}, mainsOf(f.Rig))
-			f.assertLeader("failover", "keeping what the former main set for knn, secure_settings, settings")
+			f.assertLeader("failover", "keeping what the former main set: .*: knn, secure_settings, settings")
 			f.assertEffective(staticKey, "5")
 			f.assertEffective(dynamicKey, "7")
 			f.assertSecret(secretKey, "one")
@@ -163,7 +163,7 @@ func TestFleetInheritedSettingsEndOneByOne(t *testing.T) {
 	f.assertEffective(dynamicKey, "8")
 	f.set("failover", "settings", "")
 	f.assertEffective(dynamicKey, "65535")
-	f.assertLeader("failover", "keeping what the former main set for knn, secure_settings:")
+	f.assertLeader("failover", "keeping what the former main set: .*: knn, secure_settings($|;)")
 
 	f.giveKeys("failover", "new-keys", s3Keys("two"))
 	f.assertSecret(secretKey, "two")

@@ -268,7 +268,7 @@ func TestFleetBadStaticSettingTakesDownOneNodeInAll(t *testing.T) {
 		return count
 	}
 	f.set("main", "settings", "http.max_content_length: much")
-	f.assertStatus("^blocked.*the last good one is back")
+	f.assertStatus("^blocked.*the last good configuration is back")
 	assert.Len(t, slices.Compact(f.restarted()), 1)
 	assert.Equal(t, 1, failures())
 

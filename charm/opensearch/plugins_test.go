@@ -135,7 +135,7 @@ func TestKNNIsUnloadedOn3UnlessAnIndexNeedsIt(t *testing.T) {
 	r := deployed(t, "3.5", 3, "plugins", "knn: {index_threads: 2}")
 	r.Cluster().Create(search.Index{Name: "vectors", Replicas: 1, Vectors: true})
 	r.configure("plugins", "knn: false")
-	assert.Regexp(t, `^blocked: .*indices need it \(vectors\)`, r.Leader().Status())
+	assert.Regexp(t, `^blocked: .*indices need it: .*delete vectors`, r.Leader().Status())
 	assert.Contains(t, r.Unit(2).Node.Plugins, search.KNN)
 
 	r.Cluster().Delete("vectors")

@@ -158,7 +158,7 @@ func TestProviderComesChangesAndGoesWithNoRestartAndNoSurprise(t *testing.T) {
 
 	ca := r.relateSigner(func(s *signer) { s.silent = true })
 	r.Settle()
-	r.assertStatus("^waiting: .*serving the charm's own certificate: waiting for the provider")
+	r.assertStatus("^waiting: .*waiting for the provider.*serving the charm's own certificate")
 	ca.silent = false
 	ca.act()
 	r.settle()
@@ -284,7 +284,7 @@ func TestProviderThatRefusesSaysWhy(t *testing.T) {
 	for code, state := range map[string]string{"102": "blocked", "201": "waiting"} {
 		ca.publish("request_errors", `[{"csr": `+string(csr)+`, "error": {"code": `+code+`, "name": "NAME", "message": "not today"}}]`)
 		r.settle()
-		r.assertStatus("^" + state + `: .*own certificate.*not today \(` + code)
+		r.assertStatus("^" + state + `: .*not today \(` + code + ".*own certificate")
 	}
 	ca.publish("request_errors", "{")
 	r.settle()

@@ -23,11 +23,11 @@ func TestInstalledKNNStaysWhileAnIndexNeedsIt(t *testing.T) {
 		return r.Unit(0).Starts == 2 && r.Unit(0).Status() == "active"
 	})
 	r.Cluster().Create(search.Index{Name: "embeddings", Vectors: true})
-	assert.Contains(t, r.Action(r.Leader(), "plan", map[string]any{"plugins": ""}).Message, "indices need it (embeddings)")
+	assert.Contains(t, r.Action(r.Leader(), "plan", map[string]any{"plugins": ""}).Message, "indices need it: turn it back on, or delete embeddings")
 
 	r.whileDown(func() { r.configure("plugins", "") })
-	r.assertStatus(`^blocked: \(vectors\) .*indices need it \(embeddings\)`)
-	assert.Regexp(t, `(?m)^vectors +disabled .*\(embeddings\)`, r.action(r.Leader(), "list-plugins", nil)["plugins"])
+	r.assertStatus(`^blocked: \(vectors\) .*indices need it: .*delete embeddings`)
+	assert.Regexp(t, `(?m)^vectors +disabled .*.*delete embeddings`, r.action(r.Leader(), "list-plugins", nil)["plugins"])
 	assert.Contains(t, r.Unit(0).Node.Plugins, search.KNN)
 	r.assertStarts(3)
 
@@ -57,7 +57,7 @@ func TestAnIndexWithAManifestsTermKeepsItsPlugin(t *testing.T) {
 
 	u.Pebble.Files.Remove(file)
 	r.configure("settings", dynamicKey+": 8")
-	r.assertStatus(`^blocked: \(unicode\) cannot remove analysis-icu while indices need it \(words\)`)
+	r.assertStatus(`^blocked: \(unicode\) cannot remove analysis-icu while indices need it: .*delete words`)
 	assert.Contains(t, r.action(u, "list-plugins", nil)["warnings"], "analysis-icu")
 	r.assertEffective(dynamicKey, "8")
 	r.assertStarts(1)
@@ -76,7 +76,7 @@ func TestANewPodKeepsAPluginThatTheResourceHasLost(t *testing.T) {
 	r.Cluster().Create(search.Index{Name: "embeddings", Vectors: true})
 	r.Must(r.Model.Refresh(sim.App, nil, resourceOf(t, nil)))
 	r.settle()
-	r.assertStatus(`^blocked: .*indices need it \(embeddings\)`)
+	r.assertStatus(`^blocked: .*indices need it: .*delete embeddings`)
 	assert.Contains(t, r.Unit(0).Node.Plugins, search.KNN)
 
 	r.Cluster().Delete("embeddings")

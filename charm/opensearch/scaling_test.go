@@ -214,7 +214,7 @@ func TestOldVolumeReportsItsStaleIndices(t *testing.T) {
 	r.scale(2)
 	r.Cluster().Delete("old")
 	r.scale(3)
-	assert.Regexp(t, "^active: .*brought back old", r.Unit(2).Status())
+	assert.Regexp(t, "^active: .*brought indices back: .*: old", r.Unit(2).Status())
 	assert.NotContains(t, r.Cluster().Indices, "old")
 }
 

@@ -318,7 +318,7 @@ func TestFilesThatChangeUnderABootCostNoSecret(t *testing.T) {
 	r.Until("it has read the new file", func() bool { return r.Unit(0).Failures > 0 })
 	r.Inject = nil
 	r.settle()
-	r.assertStatus("^blocked: .*the last good one is back")
+	r.assertStatus("^blocked: .*the last good configuration is back")
 	r.assertSecret(secretKey, "one")
 }
 

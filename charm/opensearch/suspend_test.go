@@ -45,7 +45,7 @@ func TestSuspendNeedsNoQuorumAndAMistakeResumesNothing(t *testing.T) {
 	r.configure("suspend", "0,1,2")
 	assert.Empty(t, r.Search.Nodes())
 	r.configure("suspend", "O,1,2")
-	r.assertStatus(`^blocked: .*"O" names no unit`)
+	r.assertStatus(`^blocked: .*no unit of opensearch: .*not "O"`)
 	r.Unit(0).DeletePod()
 	r.settle()
 	assert.Empty(t, r.Search.Nodes())
@@ -95,7 +95,7 @@ func TestNodeThatWasDetachedJoinsTheRecoveredCluster(t *testing.T) {
 	recovered.UUID = "bootstrapped"
 	f.set("main", "suspend", "")
 	f.set("data", "suspend", "")
-	assert.Regexp(t, "^blocked: .*the volume belongs to cluster .* from before unsafe-bootstrap: .*detach-cluster", u.Status())
+	assert.Regexp(t, "^blocked: .*from before unsafe-bootstrap: .*detach-cluster.*the volume belongs to cluster", u.Status())
 	assert.Nil(t, u.Node)
 
 	f.set("data", "suspend", "0")

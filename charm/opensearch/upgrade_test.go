@@ -240,7 +240,7 @@ func TestDroppedSettingsAreRemovedOnTheWay(t *testing.T) {
 				return
 			}
 			assert.Len(t, r.restarted(), c.failures*c.units)
-			r.assertStatus("3.5.0 no longer has " + c.note)
+			r.assertStatus("3.5.0 no longer has: .*" + c.note)
 
 			r.configure("settings", dynamicKey+": 8\n"+c.note+": 1")
 			r.assertEffective(dynamicKey, "8")

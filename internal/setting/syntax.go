@@ -124,5 +124,5 @@ func syntaxError(text string, err error) *Error {
 	case strings.Contains(problem, "UTF-8"), strings.Contains(problem, "control characters"):
 		return errorAt(line, "%s: save the text as UTF-8", problem)
 	}
-	return errorAt(line, "not valid YAML (%s): check the indentation, brackets and quotes", problem)
+	return errorAt(line, "not valid YAML: check the indentation, brackets and quotes (%s)", problem)
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // ErrNewer means that a later release of the charm wrote the data.
-var ErrNewer = errors.New("it was written by a newer release of this charm: refresh to that release")
+var ErrNewer = errors.New("written by a newer release: refresh to that one")
 
 // Format is a type that is stored.
 type Format interface {

@@ -31,7 +31,7 @@ func (knn) Check(ctx context.Context, in plugins.Input, cluster plugins.Cluster)
 	case err != nil:
 		return juju.Waiting("waiting to learn whether an index needs k-NN: %v", err)
 	case len(indices) > 0:
-		return juju.Blocked("cannot unload k-NN while indices need it (%s): delete them, or turn it back on", some(indices))
+		return juju.Blocked("cannot unload k-NN while indices need it: turn it back on, or delete %s", some(indices))
 	case len(in.Extenders(knnPlugin)) == 0:
 		return nil
 	}

@@ -116,7 +116,7 @@ func checkGuard(t *testing.T, client *api.Client) {
 	require.NoError(t, client.Do(t.Context(), http.MethodPost, "/closed/_close", nil, nil))
 	create(".hidden.one", `{"settings": {"index.hidden": true}, "mappings": {"properties": {"a.b": `+vector+`}}}`)
 	create("templated", `{"mappings": {"dynamic_templates": [{"v": {"match": "v*", "mapping": `+vector+`}}]}}`)
-	assert.Equal(t, juju.Blocked("cannot unload k-NN while indices need it (.hidden.one, closed, templated): delete them, or turn it back on"), check())
+	assert.Equal(t, juju.Blocked("cannot unload k-NN while indices need it: turn it back on, or delete .hidden.one, closed, templated"), check())
 
 	// A manifest's terms find the same indices.
 	using, err := cluster.IndicesUsing(t.Context(), client, []string{"index.knn", "knn_*"})

@@ -122,7 +122,7 @@ func TestKNNStaysWhileAPluginNeedsIt(t *testing.T) {
 		"c.yaml": {Data: []byte("{format: 1, name: c, dependencies: [knn]}")},
 	}}
 	assert.Equal(t, juju.Blocked("cannot unload opensearch-knn, opensearch-neural-search while other plugins need it: "+
-		"turn off a, b, or turn knn back on"), shippedSource(t, "knn", in, knnOff, site).Err)
+		"turn knn back on, or turn off a, b"), shippedSource(t, "knn", in, knnOff, site).Err)
 }
 
 // answering is a cluster that answers every call through one function.
@@ -144,7 +144,7 @@ func TestTheKNNGuardCutsALongListAndRefusesInDoubt(t *testing.T) {
 	for _, name := range "abcdef" {
 		answer += `,"` + string(name) + `":` + index
 	}
-	assert.ErrorContains(t, check(func(result any) error { return json.Unmarshal([]byte(answer+"}"), result) }), "(a, b, c, d, e, and 2 more)")
+	assert.ErrorContains(t, check(func(result any) error { return json.Unmarshal([]byte(answer+"}"), result) }), "delete a, b, c, d, e, and 2 more")
 	assert.ErrorContains(t, check(func(any) error { return errors.New("no manager") }), "waiting to learn")
 }
 

@@ -119,6 +119,7 @@ func (h *run) dispatch() {
 	}, World{Now: r.Now, Sleep: h.sleep, Transport: r.Search.Transport})
 	if err == nil {
 		err = c.Dispatch(context.Background())
+		r.checkStatuses(c.Components())
 	}
 	exit := 0
 	if err != nil {

@@ -89,12 +89,13 @@ type Rig struct {
 	split     bool
 	canaries  []string
 	published map[string]bool
+	judged    map[string]bool
 }
 
 // New returns an empty model. Seed zero gives Juju's documented order, with unit
 // 0 as the leader. Call Close when done.
 func New(t T, build Build, dir fs.FS, seed uint64) *Rig {
-	r := &Rig{t: t, build: build, apps: []string{App}, Dir: dir, Images: images(), now: Epoch, published: map[string]bool{}, canaries: []string{"PRIVATE KEY"}}
+	r := &Rig{t: t, build: build, apps: []string{App}, Dir: dir, Images: images(), now: Epoch, published: map[string]bool{}, judged: map[string]bool{}, canaries: []string{"PRIVATE KEY"}}
 	if seed != 0 {
 		r.random = rand.New(rand.NewPCG(seed, 0))
 	}

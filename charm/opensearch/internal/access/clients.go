@@ -58,7 +58,7 @@ func (p *Part) serveClients(ctx context.Context) error {
 }
 
 func refusal(client relations.Client, reason error) juju.Status {
-	return juju.Blocked("cannot serve %s: %v: change its request, or remove the relation", client.App, reason)
+	return juju.Blocked("cannot serve %s: correct its request: %v", client.App, reason)
 }
 
 // clientUser names the user of a request, and its role.

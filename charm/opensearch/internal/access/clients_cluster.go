@@ -159,14 +159,14 @@ func (p *Part) provisionClient(ctx context.Context, found accounts, client relat
 		return nil
 	}
 	if found.taken(name) {
-		return juju.Blocked("cannot serve %s: a user or role %s exists that the charm did not make: delete it, or integrate again", client.App, name)
+		return juju.Blocked("cannot serve %s, whose user's name is taken: delete user and role %s, or integrate again", client.App, name)
 	}
 	// An index that was deleted since stays deleted: a restore may need its name.
 	if record.Index != request.Index {
 		p.Live.Outdate()
 		err := found.api.EnsureIndex(ctx, request.Index)
 		if api.HasStatus(err, http.StatusBadRequest) {
-			return juju.Blocked("cannot create index %q for %s: %v", request.Index, client.App, err)
+			return juju.Blocked("cannot serve %s: correct its request: cannot create index %q: %v", client.App, request.Index, err)
 		}
 		if err != nil {
 			return fmt.Errorf("cannot create index %q for %s: %w", request.Index, client.App, err)

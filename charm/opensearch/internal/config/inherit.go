@@ -41,7 +41,7 @@ func (s *sources) inherit() error {
 		return nil
 	}
 	if len(s.inherited) > 0 {
-		s.Report("plugins", juju.Active("keeping what the former main set for %s: set it here to take it over", cluster.Some(s.inherited)))
+		s.Report("plugins", juju.Active("keeping what the former main set: set it here to take it over: %s", cluster.Some(s.inherited)))
 	}
 	var err error
 	s.fromMain, err = s.Secrets.Forwarded()

@@ -87,7 +87,7 @@ func (s *sources) checkUnused(ctx context.Context, plugin string, terms []string
 	case err != nil:
 		return juju.Waiting("waiting to learn whether an index needs %s: %v", plugin, err)
 	case len(indices) > 0:
-		return juju.Blocked("cannot remove %s while indices need it (%s): delete them, or turn it back on", plugin, cluster.Some(indices))
+		return juju.Blocked("cannot remove %s while indices need it: turn it back on, or delete %s", plugin, cluster.Some(indices))
 	}
 	return nil
 }

@@ -102,6 +102,6 @@ func (s *sources) reportDropped(keys []string) {
 		s.Peers.Shared.Judged.Dropped = keys
 	}
 	if len(keys) > 0 {
-		s.Report("upgrade", juju.Active("OpenSearch %s no longer has %s, which is left out: remove it from the options", s.Node.Image.Version, cluster.Some(keys)))
+		s.Report("upgrade", juju.Active("leaving out what OpenSearch %s no longer has: remove it from the options: %s", s.Node.Image.Version, cluster.Some(keys)))
 	}
 }

@@ -59,8 +59,8 @@ func (p *Part) takeOver(ctx context.Context) error {
 		return err
 	}
 	if p.Unit.Options.InitHold && cluster.MissedDecisions(settings, digest) {
-		return juju.Blocked("taking over would undo settings, keys or an admin password that %s changed while it was not related: "+
-			"set the options here as they should be, and then init_hold=false", fleet.Main)
+		return juju.Blocked("taking over would undo changes made by %s: set the options here and then init_hold=false; "+
+			"it changed settings, keys or the admin password while it was not related", fleet.Main)
 	}
 	succession := cluster.Succession{Deployment: p.Unit.Authority.Deployment(), App: app, Term: fleet.Term + 1}
 	if err := p.Live.UpdateSettings(ctx, succession.Record(settings)); err != nil {

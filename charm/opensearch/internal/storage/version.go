@@ -62,7 +62,7 @@ func (p *Part) checkVersion(context.Context) error {
 		p.Node.AcceptImage()
 		return nil
 	}
-	return p.Node.RefuseImage(p.Node.Image, juju.Blocked("%s, so the node has not started and its data is untouched: %s, or run force-refresh-start on this unit", fault, cure))
+	return p.Node.RefuseImage(p.Node.Image, juju.Blocked("%s: %s, or run force-refresh-start on this unit; the node has not started, and its data is untouched", fault, cure))
 }
 
 // admitVersion notes in the ledger that the image's version gets the data, and

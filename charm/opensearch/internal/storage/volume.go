@@ -52,7 +52,7 @@ func (p *Part) checkVolume(context.Context) error {
 // JudgeVolume says why this unit's node must not start on its volume.
 func (p *Part) JudgeVolume(used bool) error {
 	deployment := p.Unit.Authority.Deployment()
-	const cure = "delete its claim and its pod for an empty one, or attach it to a deployment of its own"
+	const cure = "attach it to a deployment of its own, or delete its claim and its pod"
 	mine, wanted := p.Volume.Ledger.Cluster, p.Peers.Shared.Cluster
 	switch {
 	case used && mine.UUID == "" && mine.Deployment != deployment:
@@ -61,10 +61,11 @@ func (p *Part) JudgeVolume(used bool) error {
 		if p.Volume.Detached() {
 			return nil
 		}
-		return juju.Blocked("the volume belongs to cluster %s (%s) from before unsafe-bootstrap: to keep its shards, suspend the unit, "+
-			"run opensearch-node detach-cluster and create %s; or %s", mine.Name, mine.UUID, workload.DetachedFile, cure)
+		return juju.Blocked("the volume is from before unsafe-bootstrap: run opensearch-node detach-cluster on the suspended unit, "+
+			"and create %s, to keep its shards; or %s; the volume belongs to cluster %s (%s)", workload.DetachedFile, cure, mine.Name, mine.UUID)
 	case used && mine.UUID != "" && mine.UUID != wanted.UUID && (mine.Former != wanted.UUID || mine.Deployment != deployment):
-		return juju.Blocked("the volume belongs to cluster %s (%s), not to %s (%s): %s", mine.Name, mine.UUID, wanted.Name, cmp.Or(wanted.UUID, "new"), cure)
+		return juju.Blocked("the volume is another cluster's: %s; the volume belongs to cluster %s (%s), not to %s (%s)",
+			cure, mine.Name, mine.UUID, wanted.Name, cmp.Or(wanted.UUID, "new"))
 	case used || wanted.UUID == "":
 		return nil
 	}
@@ -81,7 +82,8 @@ func (p *Part) JudgeVolume(used bool) error {
 	if silent {
 		return juju.Waiting("the volume is empty: waiting for a unit that has the data of cluster %s", wanted.Name)
 	}
-	return juju.Blocked("the volume is empty, and no unit has the data of cluster %s (%s): bring back its volumes, or deploy anew and restore a backup",
+	return juju.Blocked("no unit has the cluster's data: bring back its volumes, or deploy anew and restore a backup; "+
+		"the volume is empty, and the cluster is %s (%s)",
 		wanted.Name, wanted.UUID)
 }
 
@@ -96,7 +98,7 @@ func (p *Part) reportStaleIndices(ctx context.Context) error {
 		return err
 	}
 	if len(stale) > 0 {
-		return juju.Active("an old volume brought back %s: import or delete them with the _dangling API", cluster.Some(stale))
+		return juju.Active("an old volume brought indices back: import or delete them with the _dangling API: %s", cluster.Some(stale))
 	}
 	p.Volume.Ledger.Left = false
 	return p.Volume.SaveLedger()

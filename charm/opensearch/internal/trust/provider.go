@@ -55,7 +55,7 @@ func (p *Part) providedCertificate() (provided, error) {
 	certificate, err := p.askProvider()
 	if status, ok := errors.AsType[juju.Status](err); ok {
 		if certificate.root == "" {
-			status.Message = "serving the charm's own certificate: " + status.Message
+			status.Message += "; serving the charm's own certificate"
 		}
 		p.Report(certificatesEndpoint, status)
 		return certificate, nil

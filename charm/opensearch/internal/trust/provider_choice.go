@@ -74,7 +74,7 @@ func chooseCertificate(keys signingKeys, answerTo func(csr string) relations.Cer
 	return choice
 }
 
-var errUnanswered = juju.Waiting("waiting for the provider to sign one")
+var errUnanswered = juju.Waiting("waiting for the provider to sign a certificate")
 
 // earliest takes the zero time for never.
 func earliest(a, b time.Time) time.Time {
@@ -96,7 +96,7 @@ type judgement struct {
 
 func judgeAnswer(key signingKey, answer relations.CertificateAnswer, host string, now time.Time) judgement {
 	unusable := func(why error) judgement {
-		return judgement{problem: juju.Blocked("the provider's certificate is unusable; fix the provider, or remove it: %v", why)}
+		return judgement{problem: juju.Blocked("the provider's certificate is unusable: fix the provider: %v", why)}
 	}
 	refused, isRefusal := errors.AsType[*relations.RefusalError](answer.Err)
 	switch {

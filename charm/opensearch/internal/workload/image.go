@@ -57,7 +57,7 @@ func (n *Node) readImage(context.Context) error {
 		}
 	}
 	if errors.Is(err, node.ErrNotOpenSearch) {
-		return n.RefuseImage(node.Image{}, juju.Blocked("%v: attach another opensearch-image", err))
+		return n.RefuseImage(node.Image{}, juju.Blocked("the image is unusable: attach another opensearch-image: %v", err))
 	}
 	if err != nil {
 		return err
@@ -73,7 +73,7 @@ func (n *Node) readImage(context.Context) error {
 	case !strings.HasPrefix(image.Version, "2.19.") && !strings.HasPrefix(image.Version, "3."):
 		return n.RefuseImage(image, juju.Blocked("OpenSearch %s is not supported: attach an opensearch-image of 2.19 or 3.x", image.Version))
 	case !image.Has(securityPlugin):
-		return n.RefuseImage(image, juju.Blocked("the image has no %s plugin, so the node would be open to anyone: attach an opensearch-image that has it", securityPlugin))
+		return n.RefuseImage(image, juju.Blocked("the image has no %s plugin: attach an opensearch-image that has it, or the node would be open to anyone", securityPlugin))
 	}
 	n.Image, n.Charm.Templates = image, templates.OpenSearch(image.Version)
 	return nil
