@@ -274,3 +274,12 @@ func (c *Container) Replan() error {
 	c.outdateServices()
 	return c.pebble.Replan()
 }
+
+// Prefetch reads files that the hook is going to need. Read reports any error.
+//
+// Deprecated: Read alone takes no longer.
+func (c *Container) Prefetch(files ...string) {
+	for _, file := range files {
+		_, _ = c.Read(file)
+	}
+}

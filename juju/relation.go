@@ -3,6 +3,7 @@ package juju
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -105,4 +106,16 @@ func (c *Client) updateBag(current, values Bag, owner string, where ...string) e
 	}
 	c.forget(slices.Concat([]string{"relation-get"}, where, []string{"-", owner})...)
 	return c.runWithInput(changed, "relation-set", where...)
+}
+
+// SurveyRelations asks for the relations of each endpoint that the charm provides or requires.
+//
+// Deprecated: Relations alone takes no longer.
+func (c *Client) SurveyRelations(meta Metadata) error {
+	for _, endpoint := range slices.Concat(slices.Sorted(maps.Keys(meta.Provides)), slices.Sorted(maps.Keys(meta.Requires))) {
+		if _, err := c.Relations(endpoint); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -11,25 +11,15 @@ import (
 	"opensearch-charm/juju"
 )
 
-func TestOnlyUpdateStatusTrustsTheNoteOfUnrelatedEndpoints(t *testing.T) {
+func TestASurveyAsksAboutEachEndpointOnceAndTrustsNoNote(t *testing.T) {
 	w := related(t)
-	meta := world.Must(juju.ReadMetadata(charmDir))
-	asked := func(kind model.Kind) (endpoints []string) {
-		hook := world.Must(w.Force("a/0", model.Event{Kind: kind}))
-		c := w.Client(hook)
-		require.NoError(t, c.SurveyRelations(meta))
-		assert.Equal(t, []juju.Relation{feed}, world.Must(c.Relations("feed")))
-		assert.Empty(t, world.Must(c.Relations("source")))
-		require.NoError(t, hook.Finish(0))
-		for _, call := range hook.Calls() {
-			if call[0] == "relation-ids" {
-				endpoints = append(endpoints, call[1])
-			}
-		}
-		return endpoints
-	}
-	assert.Equal(t, []string{"feed", "source"}, asked(model.UpdateStatus), "with no note")
-	assert.Equal(t, []string{"feed", "source"}, asked(model.ConfigChanged))
-	assert.Equal(t, []string{"feed"}, asked(model.UpdateStatus))
-	assert.Equal(t, []string{"feed", "source"}, asked(model.ConfigChanged))
+	w.Do("a/0", func(c *juju.Client) { require.NoError(t, c.SetState("unrelated-endpoints-v1", "feed source")) })
+	hook := world.Must(w.Force("a/0", model.Event{Kind: model.UpdateStatus}))
+	c := w.Client(hook)
+	require.NoError(t, c.SurveyRelations(world.Must(juju.ReadMetadata(charmDir))))
+	surveyed := len(hook.Calls())
+	assert.Equal(t, 2, surveyed)
+	assert.Equal(t, []juju.Relation{feed}, world.Must(c.Relations("feed")))
+	assert.Empty(t, world.Must(c.Relations("source")))
+	assert.Len(t, hook.Calls(), surveyed)
 }

@@ -3,7 +3,6 @@ package plugins
 import (
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/Masterminds/semver/v3"
 )
@@ -22,23 +21,8 @@ func within(version, versions string) bool {
 	if err != nil {
 		return false
 	}
-	constraint, err := parseRange(versions)
+	constraint, err := semver.NewConstraint(versions)
 	return err == nil && constraint.Check(parsed)
-}
-
-// ranges holds the ranges parsed so far: plugins repeat a few of them many
-// times in each hook, and the parser is slow.
-var ranges sync.Map
-
-func parseRange(versions string) (*semver.Constraints, error) {
-	if parsed, ok := ranges.Load(versions); ok {
-		return parsed.(*semver.Constraints), nil
-	}
-	parsed, err := semver.NewConstraint(versions)
-	if err == nil {
-		ranges.Store(versions, parsed)
-	}
-	return parsed, err
 }
 
 // parseVersion takes 3.5.0-SNAPSHOT for 3.5.0, as OpenSearch does.
@@ -51,7 +35,7 @@ func checkVersions(versions string) error {
 	if versions == "" {
 		return nil
 	}
-	if _, err := parseRange(versions); err != nil {
+	if _, err := semver.NewConstraint(versions); err != nil {
 		return fmt.Errorf(`%.60q is no range of versions: write one like ">=2.19, <4"`, versions)
 	}
 	return nil

@@ -33,11 +33,9 @@ func TLSConfig(authorities string, login func() (*tls.Certificate, error), now f
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(authorities))
 	return &tls.Config{
-		MinVersion: tls.VersionTLS12,
-		RootCAs:    roots,
-		Time:       now,
-		// The post-quantum default costs each hook a key that no node can use yet.
-		CurvePreferences:     []tls.CurveID{tls.X25519, tls.CurveP256},
+		MinVersion:           tls.VersionTLS12,
+		RootCAs:              roots,
+		Time:                 now,
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return login() },
 	}
 }

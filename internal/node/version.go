@@ -1,22 +1,21 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
-	"strings"
+
+	"github.com/Masterminds/semver/v3"
 )
 
-func versionParts(version string) []int64 {
-	var parts []int64
-	for part := range strings.SplitSeq(version, ".") {
-		parts = append(parts, number(part))
-	}
-	return parts
+// parseVersion takes what is no version for 0.0.0.
+func parseVersion(version string) *semver.Version {
+	parsed, _ := semver.NewVersion(version)
+	return cmp.Or(parsed, &semver.Version{})
 }
 
 // CompareVersions orders versions such as 2.19.1. The empty one is the lowest.
 func CompareVersions(a, b string) int {
-	return slices.Compare(versionParts(a), versionParts(b))
+	return parseVersion(a).Compare(parseVersion(b))
 }
 
 // VersionFault says why one version of OpenSearch cannot follow another, or
@@ -26,7 +25,7 @@ func VersionFault(from, to string) string {
 	case from == "":
 	case CompareVersions(to, from) < 0:
 		return fmt.Sprintf("%s to %s is a downgrade", from, to)
-	case versionParts(to)[0] > versionParts(from)[0]+1:
+	case parseVersion(to).Major() > parseVersion(from).Major()+1:
 		return fmt.Sprintf("%s to %s skips a major version", from, to)
 	}
 	return ""

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
+
 	"opensearch-charm/internal/api"
 	"opensearch-charm/juju"
 	"opensearch-charm/plugins"
@@ -66,8 +68,7 @@ func vectorIndices(ctx context.Context, cluster plugins.Cluster) ([]string, erro
 		Mappings knnField `json:"mappings"`
 	}
 	// The filter keeps the answer small. It reads a backslash as an escape.
-	const path = "/_all?expand_wildcards=all&flat_settings=true&filter_path=*.settings.index%5C.knn,*.settings.index%5C.sparse,*.mappings.**.type"
-	err := cluster.Do(ctx, http.MethodGet, path, nil, &indices)
+	err := api.Through(cluster).AllIndices(ctx, &indices, `*.settings.index\.knn`, `*.settings.index\.sparse`, "*.mappings.**.type")
 	var names []string
 	for name, index := range indices {
 		if index.Settings.KNN == "true" || index.Settings.Sparse == "true" || index.Mappings.hasVector() {
@@ -100,7 +101,12 @@ func (f knnField) hasVector() bool {
 
 func vectorPipelines(ctx context.Context, cluster plugins.Cluster, kind string) ([]string, error) {
 	var pipelines map[string]any
-	err := cluster.Do(ctx, http.MethodGet, "/_"+kind+"/pipeline", nil, &pipelines)
+	var err error
+	if kind == "ingest" {
+		err = api.Through(cluster).Send(ctx, http.MethodGet, opensearchapi.IngestGetReq{}, &pipelines)
+	} else {
+		err = cluster.Do(ctx, http.MethodGet, "/_search/pipeline", nil, &pipelines)
+	}
 	if api.HasStatus(err, http.StatusNotFound) {
 		// That is the answer while there is none.
 		return nil, nil

@@ -50,7 +50,7 @@ func TestTheKNNGuardKnowsWhatUsesNeuralSearch(t *testing.T) {
 			case path == c.path:
 				return json.Unmarshal([]byte(c.answer), result)
 			case path == indices:
-				return nil
+				return json.Unmarshal([]byte(`{}`), result)
 			}
 			return &plugins.APIError{Status: http.StatusNotFound}
 		}})
