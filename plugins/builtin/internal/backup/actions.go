@@ -6,10 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 	"text/tabwriter"
 	"time"
+
+	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
 
 	"opensearch-charm/internal/api"
 )
@@ -162,7 +163,7 @@ func (s Service) Delete(ctx context.Context, id string) (string, error) {
 		return "", err
 	}
 	id = backupID(name)
-	done, err := repo.remove(ctx, url.PathEscape(name))
+	done, err := repo.remove(ctx, name)
 	if err == nil && !done {
 		err = s.awaitDeletion(ctx, repo, name)
 	}
@@ -241,8 +242,8 @@ type work struct {
 
 func (s Service) work(ctx context.Context) (work, error) {
 	var w work
-	const path = "/_cluster/state/customs?filter_path=snapshot_deletions,restore,snapshots.snapshots.snapshot"
-	if err := s.Cluster.Do(ctx, http.MethodGet, path, nil, &w); err != nil {
+	params := opensearchapi.ClusterStateParams{FilterPath: []string{"snapshot_deletions", "restore", "snapshots.snapshots.snapshot"}}
+	if err := s.api().Send(ctx, http.MethodGet, opensearchapi.ClusterStateReq{Metrics: []string{"customs"}, Params: params}, &w); err != nil {
 		return work{}, fmt.Errorf("cannot read the cluster's state: %w", err)
 	}
 	return w, nil

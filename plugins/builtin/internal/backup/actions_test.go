@@ -3,6 +3,8 @@ package backup
 import (
 	"context"
 	"fmt"
+	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -103,9 +105,9 @@ func TestBatchesFitInAURL(t *testing.T) {
 	for i := range 1000 {
 		all = append(all, fmt.Sprintf("logs+%d", i))
 	}
-	joined := batches(all)
-	for _, batch := range joined {
-		assert.LessOrEqual(t, len(batch), 3000)
+	for _, batch := range batches(all) {
+		assert.LessOrEqual(t, len(url.PathEscape(strings.Join(batch, ","))), 3000)
 	}
-	assert.Equal(t, strings.ReplaceAll(strings.Join(all, ","), "+", "%2B"), strings.Join(joined, ","))
+	assert.Equal(t, all, slices.Concat(batches(all)...))
+	assert.Len(t, batches(all), 4)
 }

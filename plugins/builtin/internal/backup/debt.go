@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
 
 	"opensearch-charm/internal/api"
 	"opensearch-charm/internal/stored"
@@ -58,7 +61,8 @@ func (s Service) closeIndices(ctx context.Context, indices []string) error {
 	ctx, cancel := context.WithTimeout(ctx, debtLease)
 	defer cancel()
 	for _, names := range batches(indices) {
-		if err := s.Cluster.Do(ctx, http.MethodPost, "/"+names+"/_close?wait_for_active_shards=0", nil, nil); err != nil {
+		request := opensearchapi.IndicesCloseReq{Index: strings.Join(names, ","), Params: opensearchapi.IndicesCloseParams{WaitForActiveShards: "0"}}
+		if _, err := s.api().Indices.Close(ctx, request); err != nil {
 			return fmt.Errorf("cannot close the indices to replace: %w", err)
 		}
 	}
@@ -84,7 +88,8 @@ func (s Service) reopen(ctx context.Context, indices []string) error {
 
 func (s Service) openIndices(ctx context.Context, indices []string) error {
 	for _, names := range batches(indices) {
-		if err := s.Cluster.Do(ctx, http.MethodPost, "/"+names+"/_open?ignore_unavailable=true&wait_for_active_shards=0", nil, nil); err != nil {
+		params := opensearchapi.IndicesOpenParams{IgnoreUnavailable: new(true), WaitForActiveShards: "0"}
+		if _, err := s.api().Indices.Open(ctx, opensearchapi.IndicesOpenReq{Index: strings.Join(names, ","), Params: params}); err != nil {
 			return fmt.Errorf("cannot reopen the indices that a restore closed: %w", err)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -247,6 +248,23 @@ func TestRealStore(t *testing.T) {
 		assert.Equal(t, books, first.documents("books_copy"))
 		assert.Equal(t, logs, first.documents("logs_copy"))
 		assert.Equal(t, books, first.documents("shelf"))
+	})
+
+	step("names with signs that mean something in a URL are restored in place", func(t *testing.T) {
+		odd := []string{"a+b", "c%20d&é"}
+		for _, index := range odd {
+			first.call("POST /"+url.QueryEscape(index)+"/_doc?refresh", `{"n": 1}`)
+		}
+		id := first.create()
+		restored, err := first.restore(RestoreRequest{BackupID: id, Indices: strings.Join(odd, ",")})
+		require.NoError(t, err)
+		assert.Equal(t, odd, restored)
+		for _, index := range odd {
+			assert.Contains(t, first.documents(url.QueryEscape(index)), `"n":1`)
+			first.call("DELETE /"+url.QueryEscape(index), "")
+		}
+		_, err = first.hook().Delete(t.Context(), id)
+		require.NoError(t, err)
 	})
 
 	step("no index stays closed", func(t *testing.T) {

@@ -3,7 +3,6 @@ package backup
 import (
 	"context"
 	"fmt"
-	"net/http"
 
 	"opensearch-charm/internal/api"
 	"opensearch-charm/internal/cluster"
@@ -26,7 +25,7 @@ func (s Service) setNote(ctx context.Context, key, text string) error {
 	if text != "" {
 		change.Set(key, setting.Text(text))
 	}
-	if err := s.Cluster.Do(ctx, http.MethodPut, "/_cluster/settings", api.Update{Persistent: change}, nil); err != nil {
+	if err := s.api().UpdateSettings(ctx, api.Update{Persistent: change}); err != nil {
 		return fmt.Errorf("cannot update the setting %s: %w", key, err)
 	}
 	return nil

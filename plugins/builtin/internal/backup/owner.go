@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
+
 	"opensearch-charm/juju"
 )
 
@@ -92,11 +94,14 @@ func (r *repository) claim(ctx context.Context, highest claim) error {
 		return err
 	}
 	name := claim{number: highest.number + 1, cluster: r.self()}.name()
-	request := map[string]any{"indices": "-*", "include_global_state": false}
+	request := opensearchapi.SnapshotCreateReq{
+		Repo: r.main, Snapshot: name, Body: strings.NewReader(`{"indices": "-*", "include_global_state": false}`),
+		Params: opensearchapi.SnapshotCreateParams{WaitForCompletion: new(true)},
+	}
 	var answer struct {
 		Snapshot snapshot `json:"snapshot"`
 	}
-	if err := r.do(ctx, http.MethodPut, snapshotPath(r.main, name)+"?wait_for_completion=true", request, &answer); err != nil {
+	if err := r.send(ctx, http.MethodPut, request, &answer); err != nil {
 		return err
 	}
 	if !answer.Snapshot.good() {
@@ -108,5 +113,5 @@ func (r *repository) claim(ctx context.Context, highest claim) error {
 // verify has every node write to the store if the path is ours. On a read-only
 // registration it only reads.
 func (r *repository) verify(ctx context.Context) error {
-	return r.do(ctx, http.MethodPost, snapshotPath(r.main, "_verify"), nil, nil)
+	return r.send(ctx, http.MethodPost, opensearchapi.SnapshotRepositoryVerifyReq{Repo: r.main}, nil)
 }

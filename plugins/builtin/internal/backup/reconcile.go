@@ -10,6 +10,7 @@ import (
 
 	"github.com/robfig/cron/v3"
 
+	"opensearch-charm/internal/api"
 	"opensearch-charm/juju"
 	"opensearch-charm/plugins"
 )
@@ -28,6 +29,8 @@ type Service struct {
 	In      plugins.Input
 	Cluster plugins.Cluster
 }
+
+func (s Service) api() *api.Client { return api.Through(s.Cluster) }
 
 // store returns nil while there is no relation or the plugin is off.
 func (s Service) store() (*Store, error) {

@@ -10,6 +10,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/opensearch-project/opensearch-go/v4"
+	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
+	"github.com/opensearch-project/opensearch-go/v4/opensearchutil"
+
 	"opensearch-charm/internal/api"
 	"opensearch-charm/plugins"
 )
@@ -44,6 +48,7 @@ func (d definition) equal(other definition) bool {
 // registration as ours.
 type repository struct {
 	cluster    plugins.Cluster
+	api        *api.Client
 	store      *Store
 	patience   time.Duration
 	main, view string
@@ -52,7 +57,7 @@ type repository struct {
 
 // openRepository reads the registrations, which costs no call to the store.
 func openRepository(ctx context.Context, cluster plugins.Cluster, store *Store, patience time.Duration) (*repository, error) {
-	r := &repository{cluster: cluster, store: store, patience: patience}
+	r := &repository{cluster: cluster, api: api.Through(cluster), store: store, patience: patience}
 	if store != nil {
 		r.main = store.Type + "-repository"
 		r.view = r.main + viewSuffix
@@ -62,7 +67,7 @@ func openRepository(ctx context.Context, cluster plugins.Cluster, store *Store, 
 		Type     string         `json:"type"`
 		Settings map[string]any `json:"settings"`
 	}
-	if err := cluster.Do(ctx, http.MethodGet, "/_snapshot", nil, &answer); err != nil {
+	if err := r.api.Send(ctx, http.MethodGet, opensearchapi.SnapshotRepositoryGetReq{}, &answer); err != nil {
 		return nil, fmt.Errorf("cannot list the snapshot repositories: %w", err)
 	}
 	r.registered = make(map[string]definition, len(answer))
@@ -108,7 +113,10 @@ func (r *repository) register(ctx context.Context, name string, wanted definitio
 	if err := r.unregister(ctx, name); err != nil {
 		return err
 	}
-	if err := r.do(ctx, http.MethodPut, snapshotPath(name)+"?verify=false", wanted, nil); err != nil {
+	request := opensearchapi.SnapshotRepositoryCreateReq{
+		Repo: name, Body: opensearchutil.NewJSONReader(wanted), Params: opensearchapi.SnapshotRepositoryCreateParams{Verify: new(false)},
+	}
+	if err := r.send(ctx, http.MethodPut, request, nil); err != nil {
 		return err
 	}
 	r.registered[name] = wanted
@@ -120,7 +128,7 @@ func (r *repository) unregister(ctx context.Context, name string) error {
 	if _, ok := r.registered[name]; !ok {
 		return nil
 	}
-	err := r.cluster.Do(ctx, http.MethodDelete, snapshotPath(name), nil, nil)
+	_, err := r.api.Snapshot.Repository.Delete(ctx, opensearchapi.SnapshotRepositoryDeleteReq{Repos: []string{name}})
 	switch {
 	case busy(err):
 		return errBusy
@@ -150,7 +158,8 @@ func (r *repository) list(ctx context.Context, name string) ([]snapshot, error) 
 	var answer struct {
 		Snapshots []snapshot `json:"snapshots"`
 	}
-	err := r.do(ctx, http.MethodGet, snapshotPath(name, "_all")+"?verbose=false", nil, &answer)
+	request := opensearchapi.SnapshotGetReq{Repo: name, Snapshots: []string{"_all"}, Params: opensearchapi.SnapshotGetParams{Verbose: new(false)}}
+	err := r.send(ctx, http.MethodGet, request, &answer)
 	return answer.Snapshots, err
 }
 
@@ -160,7 +169,7 @@ func (r *repository) describe(ctx context.Context, name string) (snapshot, error
 	var answer struct {
 		Snapshots []snapshot `json:"snapshots"`
 	}
-	err := r.do(ctx, http.MethodGet, snapshotPath(r.main, name), nil, &answer)
+	err := r.send(ctx, http.MethodGet, opensearchapi.SnapshotGetReq{Repo: r.main, Snapshots: []string{name}}, &answer)
 	if api.HasStatus(err, http.StatusNotFound) || err == nil && len(answer.Snapshots) == 0 {
 		return snapshot{Name: name, State: "FAILED", Reason: "it ended without a record in the store"}, nil
 	}
@@ -173,8 +182,8 @@ func (r *repository) describe(ctx context.Context, name string) (snapshot, error
 // start begins a backup. It leaves out the security index, which no restore
 // reads, so that password hashes stay out of the store.
 func (r *repository) start(ctx context.Context, name string) error {
-	request := map[string]any{"indices": "*,-.opendistro_security*", "expand_wildcards": "all", "include_global_state": true, "partial": false}
-	return r.do(ctx, http.MethodPut, snapshotPath(r.main, name), request, nil)
+	body := strings.NewReader(`{"indices": "*,-.opendistro_security*", "expand_wildcards": "all", "include_global_state": true, "partial": false}`)
+	return r.send(ctx, http.MethodPut, opensearchapi.SnapshotCreateReq{Repo: r.main, Snapshot: name, Body: body}, nil)
 }
 
 // progress is how far a running snapshot has come.
@@ -191,8 +200,8 @@ func (r *repository) running(ctx context.Context, name string) (*progress, error
 	var answer struct {
 		Snapshots []progress `json:"snapshots"`
 	}
-	path := snapshotPath(r.main, "_status") + "?filter_path=snapshots.snapshot,snapshots.shards_stats"
-	if err := r.cluster.Do(ctx, http.MethodGet, path, nil, &answer); err != nil {
+	params := opensearchapi.SnapshotStatusParams{FilterPath: []string{"snapshots.snapshot", "snapshots.shards_stats"}}
+	if err := r.api.Send(ctx, http.MethodGet, opensearchapi.SnapshotStatusReq{Repo: r.main, Params: params}, &answer); err != nil {
 		return nil, fmt.Errorf("cannot list the running backups: %w", err)
 	}
 	for _, found := range answer.Snapshots {
@@ -205,22 +214,22 @@ func (r *repository) running(ctx context.Context, name string) (*progress, error
 
 // remove deletes snapshots. OpenSearch answers only when their files are gone,
 // and goes on if we hang up, so done is false rather than the wait long.
-func (r *repository) remove(ctx context.Context, names string) (done bool, err error) {
+func (r *repository) remove(ctx context.Context, names ...string) (done bool, err error) {
 	const patience = 5 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	err = r.cluster.Do(ctx, http.MethodDelete, snapshotPath(r.main)+"/"+names, nil, nil)
+	_, err = r.api.Snapshot.Delete(ctx, opensearchapi.SnapshotDeleteReq{Repo: r.main, Snapshots: names})
 	if errors.Is(err, context.DeadlineExceeded) {
 		return false, nil
 	}
 	return err == nil, r.explain(err)
 }
 
-// do makes a call that may reach the store.
-func (r *repository) do(ctx context.Context, method, path string, body, result any) error {
+// send makes a call that may reach the store.
+func (r *repository) send(ctx context.Context, method string, request opensearch.Request, result any) error {
 	ctx, cancel := context.WithTimeout(ctx, r.patience)
 	defer cancel()
-	return r.explain(r.cluster.Do(ctx, method, path, body, result))
+	return r.explain(r.api.Send(ctx, method, request, result))
 }
 
 // refusal is an answer that no driver knows, told by its deepest cause.
@@ -265,25 +274,17 @@ func busy(err error) bool {
 		answer.Type == "snapshot_in_progress_exception" || strings.Contains(answer.Reason, "that is currently used"))
 }
 
-func snapshotPath(parts ...string) string {
-	path := "/_snapshot"
-	for _, part := range parts {
-		path += "/" + url.PathEscape(part)
-	}
-	return path
-}
-
-// batches joins names for a URL, of which OpenSearch reads only 4 KiB.
-func batches(names []string) []string {
+// batches splits names into lists that fit in a URL, of which OpenSearch reads only 4 KiB.
+func batches(names []string) [][]string {
 	const limit = 3000
-	var joined []string
+	var all [][]string
+	size := limit
 	for _, name := range names {
-		name = url.QueryEscape(name)
-		if last := len(joined) - 1; last >= 0 && len(joined[last])+len(name) < limit {
-			joined[last] += "," + name
-		} else {
-			joined = append(joined, name)
+		length := len(url.PathEscape(name + ","))
+		if size += length; size > limit {
+			all, size = append(all, nil), length
 		}
+		all[len(all)-1] = append(all[len(all)-1], name)
 	}
-	return joined
+	return all
 }

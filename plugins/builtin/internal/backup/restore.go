@@ -7,6 +7,10 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
+	"github.com/opensearch-project/opensearch-go/v4/opensearchutil"
 
 	"opensearch-charm/juju"
 )
@@ -73,7 +77,8 @@ func (s Service) prepareRestore(ctx context.Context, repo *repository, name stri
 
 func (s Service) names(ctx context.Context) (names, error) {
 	var have names
-	if err := s.Cluster.Do(ctx, http.MethodGet, "/_resolve/index/*?expand_wildcards=all", nil, &have); err != nil {
+	request := opensearchapi.IndicesResolveReq{Indices: []string{"*"}, Params: opensearchapi.IndicesResolveParams{ExpandWildcards: "all"}}
+	if err := s.api().Send(ctx, http.MethodGet, request, &have); err != nil {
 		return names{}, fmt.Errorf("cannot list the indices: %w", err)
 	}
 	return have, nil
@@ -90,15 +95,16 @@ func (s Service) checkShards(ctx context.Context, repo *repository, name string,
 			Indices map[string]progress `json:"indices"`
 		} `json:"snapshots"`
 	}
-	path := snapshotPath(repo.main, name, "_status") + "?filter_path=snapshots.indices.*.shards_stats.total"
-	if err := repo.do(ctx, http.MethodGet, path, nil, &status); err != nil {
+	params := opensearchapi.SnapshotStatusParams{FilterPath: []string{"snapshots.indices.*.shards_stats.total"}}
+	if err := repo.send(ctx, http.MethodGet, opensearchapi.SnapshotStatusReq{Repo: repo.main, Snapshots: []string{name}, Params: params}, &status); err != nil {
 		return err
 	}
 	var rows []struct {
 		Index  string `json:"index"`
 		Shards int    `json:"pri,string"`
 	}
-	if err := s.Cluster.Do(ctx, http.MethodGet, "/_cat/indices?format=json&h=index,pri&expand_wildcards=all", nil, &rows); err != nil {
+	request := opensearchapi.CatIndicesReq{Params: opensearchapi.CatIndicesParams{H: []string{"index", "pri"}, ExpandWildcards: "all"}}
+	if err := s.api().Send(ctx, http.MethodGet, request, &rows); err != nil {
 		return fmt.Errorf("cannot count the shards of the indices: %w", err)
 	}
 	for _, backup := range status.Snapshots {
@@ -121,7 +127,7 @@ func (s Service) beginRestore(ctx context.Context, repo *repository, name string
 		body["rename_pattern"], body["rename_replacement"] = request.RenamePattern, request.RenameReplacement
 	}
 	begin := func() error {
-		return repo.do(ctx, http.MethodPost, snapshotPath(repo.main, name, "_restore"), body, nil)
+		return repo.send(ctx, http.MethodPost, opensearchapi.SnapshotRestoreReq{Repo: repo.main, Snapshot: name, Body: opensearchutil.NewJSONReader(body)}, nil)
 	}
 	if len(plan.toClose) == 0 {
 		return begin()
@@ -171,7 +177,8 @@ func (s Service) awaitRestore(ctx context.Context, name string, targets []string
 				Status string `json:"status"`
 			} `json:"indices"`
 		}
-		if err := s.Cluster.Do(ctx, http.MethodGet, "/_cluster/health/"+names+"?level=indices&timeout=5s", nil, &health); err != nil {
+		request := opensearchapi.ClusterHealthReq{Indices: names, Params: opensearchapi.ClusterHealthParams{Level: "indices", Timeout: 5 * time.Second}}
+		if err := s.api().Send(ctx, http.MethodGet, request, &health); err != nil {
 			return fmt.Errorf("cannot read the health of the restored indices: %w", err)
 		}
 		for index, found := range health.Indices {

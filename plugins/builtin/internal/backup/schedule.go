@@ -89,7 +89,7 @@ func (p *pass) expire(ctx context.Context, snapshots []snapshot) (done bool, err
 	if len(expired) == 0 || !p.repo.writable() {
 		return true, nil
 	}
-	done, err = p.repo.remove(ctx, expired[0])
+	done, err = p.repo.remove(ctx, expired[0]...)
 	if errors.Is(err, errBusy) {
 		return false, nil
 	}
