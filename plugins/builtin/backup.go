@@ -5,43 +5,31 @@ import (
 	"fmt"
 	"strings"
 
-	"opensearch-charm/juju"
 	"opensearch-charm/plugins"
 	"opensearch-charm/plugins/builtin/internal/backup"
-	"opensearch-charm/relations"
 )
 
-func init() {
-	driver, err := backup.DriverNamed("s3")
-	if err != nil {
-		panic(err)
-	}
-	plugins.Register(backups{driver})
-}
+func init() { plugins.Register(backups{backup.Registered()}) }
 
-// backups is a relation-based plugin. Its driver reads the relation, its Diff
+// backups is a relation-based plugin. The drivers provide its store, its Diff
 // carries the keys, and package backup makes the snapshot calls.
-type backups struct{ driver backup.Driver }
+type backups struct{ backup.Drivers }
 
 var (
-	_ plugins.Related = backups{}
-	_ plugins.Caller  = backups{}
-	_ plugins.Mender  = backups{}
-	_ plugins.Actor   = backups{}
-	_ plugins.Meter   = backups{}
+	_ plugins.DataProvider[backup.Store] = backups{}
+	_ plugins.Caller                     = backups{}
+	_ plugins.Mender                     = backups{}
+	_ plugins.Actor                      = backups{}
+	_ plugins.Meter                      = backups{}
 )
 
 func (b backups) Info() plugins.Info {
 	return plugins.Info{
 		Name:        "backup",
-		Description: fmt.Sprintf("Backs up to the store that is related on %s.", b.driver.Endpoint()),
+		Description: fmt.Sprintf("Backs up to the store that is related on %s.", strings.Join(b.Endpoints(), " or ")),
 		OnByDefault: true,
-		Keys:        b.driver.Keys(),
+		Keys:        b.Keys(),
 	}
-}
-
-func (b backups) Handlers(client *juju.Client, configure relations.Callback) []relations.Handler {
-	return []relations.Handler{b.driver.Handler(client, configure)}
 }
 
 // Diff names no entry while there is no store. That deletes those which it set
@@ -50,7 +38,7 @@ func (b backups) Diff(_ context.Context, in plugins.Input) (plugins.Diff, error)
 	if !in.Enabled {
 		return plugins.Diff{}, nil
 	}
-	store, err := b.driver.Store(in)
+	store, err := b.Data(in)
 	if err != nil || store == nil {
 		return plugins.Diff{}, err
 	}
@@ -58,7 +46,7 @@ func (b backups) Diff(_ context.Context, in plugins.Input) (plugins.Diff, error)
 }
 
 func (b backups) service(in plugins.Input, cluster plugins.Cluster) backup.Service {
-	return backup.Service{Driver: b.driver, In: in, Cluster: cluster}
+	return backup.Service{Drivers: b.Drivers, In: in, Cluster: cluster}
 }
 
 func (b backups) Call(ctx context.Context, in plugins.Input, cluster plugins.Cluster) error {

@@ -21,12 +21,12 @@ func (s Service) open(ctx context.Context) (*repository, error) {
 	if !s.In.Enabled {
 		return nil, errors.New("backups are off: turn them on in the plugins option")
 	}
-	store, err := s.Driver.Store(s.In)
+	store, err := s.Drivers.Data(s.In)
 	if err != nil {
 		return nil, err
 	}
 	if store == nil {
-		return nil, fmt.Errorf("there is no place for backups: integrate a provider on %q", s.Driver.Endpoint())
+		return nil, fmt.Errorf("there is no place for backups: %s", s.Drivers.integrate())
 	}
 	repo, err := openRepository(ctx, s.Cluster, store, actionPatience)
 	if err != nil || repo.current() {

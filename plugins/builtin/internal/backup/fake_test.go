@@ -34,6 +34,8 @@ type fake struct {
 	// in the state of outcome.
 	running, outcome string
 	hold             bool
+	// target is the repository of the last backup.
+	target string
 	// refusal names the answer to each call that reaches the store.
 	refusal string
 	// reads and writes count the calls that reach the store.
@@ -75,7 +77,7 @@ func (f *fake) stored() []string {
 // finish ends the running backup. With no state it leaves no record.
 func (f *fake) finish(state string) {
 	if state != "" {
-		f.path("s3-repository")[f.running] = snapshot{Name: f.running, State: state, Indices: slices.Sorted(maps.Keys(f.indices))}
+		f.path(f.target)[f.running] = snapshot{Name: f.running, State: state, Indices: slices.Sorted(maps.Keys(f.indices))}
 	}
 	f.running = ""
 }
@@ -171,7 +173,7 @@ func (f *fake) snapshots(method string, parts []string, decode func(any)) (answe
 	default:
 		require.NotContains(f.t, path, name)
 		require.Empty(f.t, f.running)
-		if f.running = name; !f.hold {
+		if f.running, f.target = name, parts[0]; !f.hold {
 			f.finish(f.outcome)
 		}
 	}

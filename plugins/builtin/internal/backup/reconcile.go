@@ -25,7 +25,7 @@ const (
 
 // Service is backups in one hook.
 type Service struct {
-	Driver  Driver
+	Drivers Drivers
 	In      plugins.Input
 	Cluster plugins.Cluster
 }
@@ -37,7 +37,7 @@ func (s Service) store() (*Store, error) {
 	if !s.In.Enabled {
 		return nil, nil
 	}
-	return s.Driver.Store(s.In)
+	return s.Drivers.Data(s.In)
 }
 
 // Reconcile is the leader's pass. It reopens what a dead restore closed,
@@ -148,7 +148,7 @@ func (p *pass) unrelated() error {
 	if p.schedule == nil || !p.In.Enabled {
 		return nil
 	}
-	return juju.Blocked("backup_schedule is set: integrate a provider on %q, or reset the option", p.Driver.Endpoint())
+	return juju.Blocked("backup_schedule is set: %s, or reset the option", p.Drivers.integrate())
 }
 
 func (p *pass) run(ctx context.Context) error {
@@ -249,6 +249,8 @@ func (p *pass) status() error {
 		return juju.Blocked("scheduled backup %s failed: run create-backup, or wait for the next (%s)", backupID(m.Failed), m.Failure)
 	case p.unexpired != nil:
 		return p.report(p.unexpired)
+	case p.repo.store.unused != "":
+		return juju.Active("backups go to the store that was related first, not to that on %q: remove one", p.repo.store.unused)
 	}
 	return nil
 }

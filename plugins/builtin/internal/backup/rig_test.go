@@ -34,9 +34,11 @@ type rig struct {
 	before func(call string) error
 
 	// bag is the provider's, and nil while there is no relation.
-	bag     juju.Bag
-	options options
-	behind  []juju.Unit
+	bag juju.Bag
+	// moreBags are the relations besides that one, with their providers' databags.
+	moreBags map[string]juju.Bag
+	options  options
+	behind   []juju.Unit
 
 	remembered, pepper string
 	wake               time.Time
@@ -54,7 +56,7 @@ func newRig(t *testing.T, url string, transport http.RoundTripper, uuid string) 
 // hook returns the service of a new hook.
 func (r *rig) hook() Service {
 	r.calls, r.wake = nil, time.Time{}
-	return Service{Driver: s3Driver{}, Cluster: r, In: plugins.Input{
+	return Service{Drivers: Registered(), Cluster: r, In: plugins.Input{
 		Juju: juju.NewClient(juju.Hook{Unit: r.unit}, r), Enabled: true, Version: r.version,
 		Installed: map[string]plugins.Installed{s3Plugin: {}},
 	}}
@@ -158,13 +160,23 @@ func (r *rig) Run(tool string, args []string, _ []byte) (juju.Output, error) {
 	case "config-get":
 		answer = r.options
 	case "relation-ids":
-		if r.bag != nil {
+		if r.bag != nil && args[0] == s3Endpoint {
 			answer = []string{s3Endpoint + ":7"}
+		}
+		for id := range r.moreBags {
+			if strings.HasPrefix(id, args[0]+":") {
+				answer = []string{id}
+			}
 		}
 	case "relation-list":
 		answer = "s3"
 	case "relation-get":
 		answer = r.bag
+		for id, bag := range r.moreBags {
+			if slices.Contains(args, id) {
+				answer = bag
+			}
+		}
 	case "secret-get", "secret-info-get":
 		if r.pepper == "" {
 			return juju.Output{Code: 1, Stderr: []byte("ERROR secret not found")}, nil

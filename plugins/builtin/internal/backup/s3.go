@@ -22,7 +22,7 @@ const (
 	s3SecretKey = "s3.client.default.secret_key" //nolint:gosec // The name of an entry.
 )
 
-func init() { register("s3", s3Driver{}) }
+func init() { register(s3Driver{}) }
 
 type s3Driver struct{}
 
@@ -35,11 +35,11 @@ func (s3Driver) Keys() []plugins.Declaration {
 	}
 }
 
-func (s3Driver) Handler(client *juju.Client, configure relations.Callback) relations.Handler {
-	return relations.NewS3(client, s3Endpoint, configure)
+func (s3Driver) Handlers(client *juju.Client, configure relations.Callback) []relations.Handler {
+	return []relations.Handler{relations.NewS3(client, s3Endpoint, configure)}
 }
 
-func (s3Driver) Store(in plugins.Input) (*Store, error) {
+func (s3Driver) Data(in plugins.Input) (*Store, error) {
 	connection, err := relations.NewS3(in.Juju, s3Endpoint, nil).Connection()
 	if err != nil || connection == nil {
 		return nil, err
@@ -95,11 +95,12 @@ func s3Settings(c relations.S3Connection, version string) map[string]string {
 	if c.StorageClass != "" {
 		settings["storage_class"] = strings.ToLower(c.StorageClass)
 	}
-	if atLeast(version, 3, 1) {
+	in := plugins.Input{Version: version}
+	if in.Within(">=3.1") {
 		// The default differs between releases, and some stores refuse the others.
 		settings["server_side_encryption_type"] = "bucket_default"
 	}
-	if atLeast(version, 3, 3) {
+	if in.Within(">=3.3") {
 		// The default client for deletes ignores the JVM's trust store.
 		settings["s3_async_client_type"] = "netty"
 		if !amazon {
@@ -108,12 +109,6 @@ func s3Settings(c relations.S3Connection, version string) map[string]string {
 		}
 	}
 	return settings
-}
-
-func atLeast(version string, major, minor int) bool {
-	have := make([]int, 2)
-	_, _ = fmt.Sscanf(version, "%d.%d", &have[0], &have[1])
-	return slices.Compare(have, []int{major, minor}) >= 0
 }
 
 func s3Fault(c relations.S3Connection, version string, answer *api.Error) *FaultError {

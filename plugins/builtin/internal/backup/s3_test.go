@@ -41,12 +41,3 @@ func TestAnImageWithNoS3PluginGivesNoStore(t *testing.T) {
 	require.Equal(t, err, s.Reconcile(t.Context()))
 	assert.Empty(t, f.repositories)
 }
-
-func TestDriversAreChosenByName(t *testing.T) {
-	driver, err := DriverNamed("s3")
-	require.NoError(t, err)
-	assert.Equal(t, "s3-credentials", driver.Endpoint())
-	_, err = DriverNamed("tape")
-	require.ErrorContains(t, err, `"tape"`)
-	assert.Panics(t, func() { register("s3", driver) })
-}
