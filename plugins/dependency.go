@@ -52,7 +52,7 @@ func (r *resolver) suppliers(e *entry) []string {
 	var names []string
 	for _, name := range r.known.names() {
 		other := r.known[name]
-		if other.info.Needs == e.info.Needs && (r.wishes[name].on || r.unreadable != nil) &&
+		if other.info.Needs == e.info.Needs && (r.choices[name].on || r.unreadable != nil) &&
 			archiveFor(other.archives, r.in.Version) != nil && r.in.Within(other.info.Versions) {
 			names = append(names, name)
 		}
@@ -107,7 +107,7 @@ func (r *resolver) checkUnload(s *Source) error {
 	for _, name := range r.known.names() {
 		e := r.known[name]
 		needs := slices.Contains(s.Diff.Unload, e.info.Needs) || s.State == Disabled && slices.Contains(e.info.Dependencies, s.Name)
-		if name == s.Name || !needs || !r.wishes[name].on {
+		if name == s.Name || !needs || !r.choices[name].on {
 			continue
 		}
 		if reason, _ := r.missing(e); reason == "" {

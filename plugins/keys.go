@@ -134,7 +134,7 @@ func (r *resolver) badKey(s *Source, key string, err error) error {
 }
 
 // refuseConflicts fails both of two sources that want different things of one
-// key, since neither has the better claim.
+// key, since neither ranks above the other.
 func (r *resolver) refuseConflicts() {
 	sources := r.result.Sources
 	faults := make([]error, len(sources))
@@ -144,7 +144,7 @@ func (r *resolver) refuseConflicts() {
 			if key == "" {
 				continue
 			}
-			fault := juju.Blocked("two values for one key: remove one, or make them agree: %s and %s set %q differently", r.claimant(b, key), r.claimant(a, key), key)
+			fault := juju.Blocked("two values for one key: remove one, or make them agree: %s and %s set %q differently", r.describe(b, key), r.describe(a, key), key)
 			faults[i], faults[j] = fault, fault
 		}
 	}
@@ -153,7 +153,7 @@ func (r *resolver) refuseConflicts() {
 	}
 }
 
-func (r *resolver) claimant(s Source, key string) string {
+func (r *resolver) describe(s Source, key string) string {
 	if s.Plugin != nil {
 		return fmt.Sprintf("plugin %q", s.Name)
 	}

@@ -116,9 +116,9 @@ func (t OptionType) convert(value Value) (Value, error) {
 }
 
 // readOptions validates what the operator gave a plugin, and adds the defaults.
-func readOptions(info Info, version string, w wish) (map[string]Value, error) {
+func readOptions(info Info, version string, c choice) (map[string]Value, error) {
 	options := map[string]Value{}
-	for _, field := range w.options {
+	for _, field := range c.options {
 		value, err := readOption(info, version, field)
 		if err != nil {
 			return nil, badOption("plugins", field.Errorf("%v", err))

@@ -16,9 +16,9 @@ import (
 // resolver holds the state of one Resolve.
 type resolver struct {
 	*Manager
-	in     Input
-	cfg    Config
-	wishes map[string]wish
+	in      Input
+	cfg     Config
+	choices map[string]choice
 	// unreadable is the fault of a plugins option that cannot be parsed.
 	unreadable error
 	// lines holds where the two options set each key, by source.
@@ -30,18 +30,18 @@ type resolver struct {
 // and changes nothing.
 func (m *Manager) Resolve(ctx context.Context, in Input, cfg Config) Resolution {
 	in.Enabled, in.Options = false, nil
-	r := &resolver{Manager: m, in: in, cfg: cfg, wishes: map[string]wish{}, lines: map[string]map[string]int{}}
+	r := &resolver{Manager: m, in: in, cfg: cfg, choices: map[string]choice{}, lines: map[string]map[string]int{}}
 	r.result = Resolution{
 		Warnings:   slices.Clone(m.warnings),
 		Problems:   slices.Clone(m.problems),
 		Incomplete: len(m.unread) > 0,
 		Unread:     slices.Clone(m.unread),
 	}
-	r.readWishes()
+	r.readChoices()
 	order, cycles := r.order()
 	for _, e := range order {
 		source := Source{Name: e.info.Name, Plugin: e.plugin, Input: in, Origin: e.origin}
-		source.Input.Enabled = r.wishes[source.Name].on
+		source.Input.Enabled = r.choices[source.Name].on
 		source.fail(r.resolvePlugin(ctx, e, &source, cycles[source.Name]))
 		r.result.Sources = append(r.result.Sources, source)
 	}
@@ -73,44 +73,44 @@ func (r *resolver) source(name string) *Source {
 }
 
 func (r *resolver) resolvePlugin(ctx context.Context, e *entry, s *Source, cycle []string) error {
-	w := r.wishes[s.Name]
+	c := r.choices[s.Name]
 	s.Unsure = true
-	if e.broken != nil && (w.on || r.unreadable != nil) {
+	if e.broken != nil && (c.on || r.unreadable != nil) {
 		return e.broken
 	}
 	if _, err := parseVersion(r.in.Version); err != nil {
 		return juju.Waiting("waiting to learn the version of OpenSearch")
 	}
-	if w.err != nil {
-		return w.err
+	if c.err != nil {
+		return c.err
 	}
 	reason, fix := r.missing(e)
 	if reason == "" && r.unreadable != nil {
-		if w.on && !e.namedIn(r.cfg.Plugins) {
+		if c.on && !e.namedIn(r.cfg.Plugins) {
 			// Whatever the text means, it leaves this plugin on, with its defaults.
 			var err error
-			s.Input.Options, err = readOptions(e.info, r.in.Version, w)
+			s.Input.Options, err = readOptions(e.info, r.in.Version, c)
 			s.Unsure = err != nil
 		}
 		return r.unreadable
 	}
-	if reason == "" && w.on {
+	if reason == "" && c.on {
 		if cycle != nil {
 			return fmt.Errorf("dependencies form a circle (%s): remove one of them", strings.Join(cycle, ", "))
 		}
 		reason, fix = r.missingDependency(e)
 	}
 	if reason != "" {
-		if w.asked() {
-			return juju.Blocked("line %d: plugin %q %s: %s, or remove it from the plugins option", w.line, s.Name, reason, fix)
+		if c.asked() {
+			return juju.Blocked("line %d: plugin %q %s: %s, or remove it from the plugins option", c.line, s.Name, reason, fix)
 		}
 		s.State, s.Reason, s.Input.Enabled, s.Unsure = Unavailable, reason, false, false
 		return nil
 	}
 	var err error
-	if s.State = Disabled; w.on {
+	if s.State = Disabled; c.on {
 		s.State = Enabled
-		if s.Input.Options, err = readOptions(e.info, r.in.Version, w); err != nil {
+		if s.Input.Options, err = readOptions(e.info, r.in.Version, c); err != nil {
 			return err
 		}
 	}

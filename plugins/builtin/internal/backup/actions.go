@@ -28,7 +28,7 @@ func (s Service) open(ctx context.Context) (*repository, error) {
 	if store == nil {
 		return nil, fmt.Errorf("there is no place for backups: %s", s.Drivers.integrate())
 	}
-	repo, err := openRepository(ctx, s.Cluster, store, actionPatience)
+	repo, err := openRepository(ctx, s.Cluster, store, actionTimeout)
 	if err != nil || repo.current() {
 		return repo, err
 	}
@@ -102,7 +102,7 @@ func (s Service) List(ctx context.Context, output string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if highest, _ := highestClaim(snapshots); highest.cluster == repo.self() {
+	if highest, _ := currentOwner(snapshots); highest.cluster == repo.self() {
 		if snapshots, err = repo.list(ctx, repo.main); err != nil {
 			return "", err
 		}
@@ -202,7 +202,7 @@ func (s Service) Claim(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	highest, err := highestClaim(snapshots)
+	highest, err := currentOwner(snapshots)
 	if err != nil {
 		return "", err
 	}

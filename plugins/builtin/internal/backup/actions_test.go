@@ -55,7 +55,7 @@ func TestDeleteTakesOnlyAListedBackup(t *testing.T) {
 	f := related(t)
 	id := f.create()
 	repo := repository{cluster: f}
-	for _, wrong := range []string{"*", "_all", "", id + ",x", claim{1, repo.self()}.name()} {
+	for _, wrong := range []string{"*", "_all", "", id + ",x", owner{1, repo.self()}.name()} {
 		_, err := f.hook().Delete(t.Context(), wrong)
 		require.ErrorContains(t, err, "cannot find backup")
 	}

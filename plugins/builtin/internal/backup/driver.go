@@ -34,8 +34,8 @@ type Store struct {
 	Location string
 	// Settings define the repository, and hold no secret.
 	Settings map[string]string
-	// Impatient are the further settings that make a call fail quickly.
-	Impatient map[string]string
+	// FailFast are the further settings that make a call fail quickly.
+	FailFast map[string]string
 	// Secrets are keystore entries.
 	Secrets    map[string][]byte
 	TrustedCAs []string

@@ -167,7 +167,7 @@ func (f *fake) snapshots(method string, parts []string, decode func(any)) (answe
 			require.Contains(f.t, path, name)
 			delete(path, name)
 		}
-	case strings.HasPrefix(name, claimPrefix):
+	case strings.HasPrefix(name, ownerPrefix):
 		path[name] = snapshot{Name: name, State: stateSuccess}
 		return object{"snapshot": path[name]}, ""
 	default:

@@ -13,7 +13,7 @@ import (
 	"opensearch-charm/plugins"
 )
 
-const pepperLabel = "backup-digest-key"
+const digestKeyLabel = "backup-digest-key"
 
 // memory is what the leader hands on to its next pass and to its successor. If
 // a hook dies before it is stored, the next pass finds the same facts again.
@@ -57,34 +57,34 @@ func (m memory) store(cluster plugins.Cluster) error {
 	return cluster.Remember(text)
 }
 
-// pepper returns the key of the digest in memory, and creates it if need be.
+// digestKey returns the key of the digest in memory, and creates it if need be.
 // The digest covers the store's secrets and lies in a databag; with its key in
 // a Juju secret, it is of no help in guessing them.
-func pepper(client *juju.Client) (string, error) {
-	content, err := client.OwnSecret(pepperLabel)
+func digestKey(client *juju.Client) (string, error) {
+	content, err := client.OwnSecret(digestKeyLabel)
 	if errors.Is(err, juju.ErrNotFound) {
 		content = map[string]string{"key": rand.Text()}
-		_, err = client.AddSecret(juju.AppOwned, pepperLabel, content)
+		_, err = client.AddSecret(juju.AppOwned, digestKeyLabel, content)
 	}
 	if err != nil {
-		return "", fmt.Errorf("cannot get the secret %q: %w", pepperLabel, err)
+		return "", fmt.Errorf("cannot get the secret %q: %w", digestKeyLabel, err)
 	}
 	return content["key"], nil
 }
 
-func dropPepper(client *juju.Client) error {
-	id, err := client.OwnSecretID(pepperLabel)
+func removeDigestKey(client *juju.Client) error {
+	id, err := client.OwnSecretID(digestKeyLabel)
 	if err == nil {
 		err = client.RemoveSecret(id)
 	}
 	if err != nil && !errors.Is(err, juju.ErrNotFound) {
-		return fmt.Errorf("cannot remove the secret %q: %w", pepperLabel, err)
+		return fmt.Errorf("cannot remove the secret %q: %w", digestKeyLabel, err)
 	}
 	return nil
 }
 
-func (r *repository) digest(pepper string, keep retention) string {
-	mac := hmac.New(sha256.New, []byte(pepper))
+func (r *repository) digest(key string, keep retention) string {
+	mac := hmac.New(sha256.New, []byte(key))
 	// fmt prints maps in the order of their keys.
 	_, _ = fmt.Fprintf(mac, "%q %q %q %q %q %v", r.cluster.UUID(), r.registered[r.main], r.registered[r.view], r.store.Secrets, r.store.TrustedCAs, keep)
 	return fmt.Sprintf("%.16x", mac.Sum(nil))

@@ -11,10 +11,10 @@ import (
 
 // Notes are persistent settings. Each is written before the change that it
 // tells of and deleted once that is undone, so its absence proves that nothing
-// is owed, whichever hook died and whichever deployment had the volumes before.
+// is left to undo, whichever hook died and whichever deployment had the volumes before.
 const (
-	// debtNote holds a debt.
-	debtNote = cluster.RecordPrefix + "backup.closed"
+	// closedNote holds closedIndices.
+	closedNote = cluster.RecordPrefix + "backup.closed"
 	// registeredNote says that a repository of ours may be registered.
 	registeredNote = cluster.RecordPrefix + "backup.registered"
 )

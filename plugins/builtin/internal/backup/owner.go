@@ -14,31 +14,31 @@ import (
 
 // Two clusters that write to one path corrupt it, so a path has an owner. The
 // record is in the path itself, as empty snapshots named for a number and a
-// cluster: the claims. The highest claim owns the path. A cluster claims an
+// cluster. The highest number owns the path. A cluster claims an
 // empty path by itself, and any other only when the operator says so. Before
-// each write it reads the claims again, through the view.
+// each write it reads the owner again, through the view.
 const (
-	claimPrefix = "juju-owner-"
-	claimFormat = claimPrefix + "v1-%d-%s"
+	ownerPrefix = "juju-owner-"
+	ownerFormat = ownerPrefix + "v1-%d-%s"
 )
 
-type claim struct {
+type owner struct {
 	number  int
 	cluster string
 }
 
-func (c claim) name() string { return fmt.Sprintf(claimFormat, c.number, c.cluster) }
+func (c owner) name() string { return fmt.Sprintf(ownerFormat, c.number, c.cluster) }
 
-// highestClaim returns the zero claim if there is none.
-func highestClaim(snapshots []snapshot) (claim, error) {
-	var highest claim
+// currentOwner returns the zero owner if there is none.
+func currentOwner(snapshots []snapshot) (owner, error) {
+	var highest owner
 	for _, s := range snapshots {
-		if !strings.HasPrefix(s.Name, claimPrefix) {
+		if !strings.HasPrefix(s.Name, ownerPrefix) {
 			continue
 		}
-		var c claim
-		if _, err := fmt.Sscanf(s.Name, claimFormat, &c.number, &c.cluster); err != nil {
-			return claim{}, juju.Blocked("a newer charm has claimed the backups (%s): refresh this charm, or use another path", s.Name)
+		var c owner
+		if _, err := fmt.Sscanf(s.Name, ownerFormat, &c.number, &c.cluster); err != nil {
+			return owner{}, juju.Blocked("a newer charm has claimed the backups (%s): refresh this charm, or use another path", s.Name)
 		}
 		if c.number > highest.number || c.number == highest.number && c.cluster > highest.cluster {
 			highest = c
@@ -61,9 +61,9 @@ func (r *repository) align(ctx context.Context) ([]snapshot, error) {
 		return nil, err
 	}
 	if len(snapshots) == 0 {
-		return nil, r.claim(ctx, claim{})
+		return nil, r.claim(ctx, owner{})
 	}
-	highest, unknown := highestClaim(snapshots)
+	highest, unknown := currentOwner(snapshots)
 	if err := r.register(ctx, r.main, r.mainDefinition(highest.cluster == r.self())); err != nil {
 		return nil, err
 	}
@@ -83,8 +83,8 @@ func (r *repository) notOwner() string {
 	return fmt.Sprintf("another cluster owns the backups in %s: run claim-backups to write there", r.store.Location)
 }
 
-// claim outbids the highest claim.
-func (r *repository) claim(ctx context.Context, highest claim) error {
+// claim makes this cluster the next owner.
+func (r *repository) claim(ctx context.Context, current owner) error {
 	// A registration that is still writable from an earlier ownership would
 	// write on top of the contents that it cached then.
 	if err := r.unregister(ctx, r.main); err != nil {
@@ -93,7 +93,7 @@ func (r *repository) claim(ctx context.Context, highest claim) error {
 	if err := r.register(ctx, r.main, r.mainDefinition(true)); err != nil {
 		return err
 	}
-	name := claim{number: highest.number + 1, cluster: r.self()}.name()
+	name := owner{number: current.number + 1, cluster: r.self()}.name()
 	request := opensearchapi.SnapshotCreateReq{
 		Repo: r.main, Snapshot: name, Body: strings.NewReader(`{"indices": "-*", "include_global_state": false}`),
 		Params: opensearchapi.SnapshotCreateParams{WaitForCompletion: new(true)},

@@ -45,19 +45,19 @@ func (s Service) store() (*Store, error) {
 // schedule and the retention. With nothing to do, it reads the registrations
 // and leaves the store alone. With no store either, it makes no call.
 func (s Service) Reconcile(ctx context.Context) error {
-	unsettled := s.settleDebt(ctx)
+	reopenErr := s.reopenAbandoned(ctx)
 	m, err := recall(s.Cluster)
 	if err != nil {
-		return cmp.Or(unsettled, err)
+		return cmp.Or(reopenErr, err)
 	}
 	outcome := s.reconcile(ctx, &m)
-	return cmp.Or(m.store(s.Cluster), unsettled, outcome)
+	return cmp.Or(m.store(s.Cluster), reopenErr, outcome)
 }
 
 // Mend is the leader's pass while the cluster is red or upgrading. It only reopens
 // what a dead restore closed.
 func (s Service) Mend(ctx context.Context) error {
-	if err := s.settleDebt(ctx); err != nil {
+	if err := s.reopenAbandoned(ctx); err != nil {
 		return err
 	}
 	// The plugin's Diff reports a store that is wrong.
@@ -85,7 +85,7 @@ func (s Service) reconcile(ctx context.Context, m *memory) error {
 	if store == nil {
 		return cmp.Or(p.withdraw(ctx), badSchedule, badRetention, p.unrelated())
 	}
-	if p.repo, err = openRepository(ctx, s.Cluster, store, hookPatience); err != nil {
+	if p.repo, err = openRepository(ctx, s.Cluster, store, hookTimeout); err != nil {
 		return err
 	}
 	if badSchedule != nil {
@@ -125,7 +125,7 @@ func (p *pass) withdraw(ctx context.Context) error {
 	if err != nil || noted == "" && *p.memory == (memory{}) {
 		return err
 	}
-	repo, err := openRepository(ctx, p.Cluster, nil, hookPatience)
+	repo, err := openRepository(ctx, p.Cluster, nil, hookTimeout)
 	if err != nil {
 		return err
 	}
@@ -134,7 +134,7 @@ func (p *pass) withdraw(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	if err := dropPepper(p.In.Juju); err != nil {
+	if err := removeDigestKey(p.In.Juju); err != nil {
 		return err
 	}
 	*p.memory = memory{}
@@ -186,7 +186,7 @@ func joinUnits(units []juju.Unit) string {
 // check registers and verifies the store and expires old backups, unless it
 // did so a short while ago and nothing has changed.
 func (p *pass) check(ctx context.Context) error {
-	key, err := pepper(p.In.Juju)
+	key, err := digestKey(p.In.Juju)
 	if err != nil {
 		return err
 	}

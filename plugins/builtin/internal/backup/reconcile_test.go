@@ -125,7 +125,7 @@ func TestRemovalWaitsForABackupAndDeletesNone(t *testing.T) {
 	assert.Equal(t, map[string]definition{"theirs": {Type: "fs"}}, f.repositories)
 	assert.Equal(t, []string{id}, f.stored())
 	assert.Empty(t, f.remembered)
-	assert.Empty(t, f.pepper)
+	assert.Empty(t, f.digestKey)
 	assert.Empty(t, f.notes)
 	f.settled()
 	assert.Empty(t, f.calls)
@@ -143,10 +143,10 @@ func TestSomebodyElsesRepositoryIsLeftAlone(t *testing.T) {
 
 // dies runs a pass that is killed after some calls, unless it needs no more.
 func (f *fake) dies(survived int) (died bool) {
-	remembered, pepper := f.remembered, f.pepper
+	remembered, digestKey := f.remembered, f.digestKey
 	defer func() {
 		if f.before, died = nil, recover() != nil; died {
-			f.remembered, f.pepper = remembered, pepper
+			f.remembered, f.digestKey = remembered, digestKey
 		}
 	}()
 	f.before = func(string) error {
@@ -200,11 +200,11 @@ func TestNewerFormatsAreRefused(t *testing.T) {
 	f.shows(juju.StateBlocked, "written by a newer release")
 	assert.JSONEq(t, `{"version": 2}`, f.remembered)
 
-	f.remembered, f.notes[debtNote] = "", `{"version": 2, "indices": {}}`
+	f.remembered, f.notes[closedNote] = "", `{"version": 2, "indices": {}}`
 	f.shows(juju.StateBlocked, "written by a newer release")
-	assert.Contains(t, f.notes, debtNote)
+	assert.Contains(t, f.notes, closedNote)
 
-	delete(f.notes, debtNote)
+	delete(f.notes, closedNote)
 	f.remembered = ""
 	f.bucket["snaps/"]["juju-owner-v2-x"] = snapshot{Name: "juju-owner-v2-x"}
 	f.shows(juju.StateBlocked, "a newer charm has claimed")

@@ -19,10 +19,10 @@ import (
 )
 
 const (
-	// hookPatience limits a call to the store in a hook, and actionPatience
+	// hookTimeout limits a call to the store in a hook, and actionTimeout
 	// one in an action.
-	hookPatience   = 15 * time.Second
-	actionPatience = 2 * time.Minute
+	hookTimeout   = 15 * time.Second
+	actionTimeout = 2 * time.Minute
 
 	viewSuffix = "-juju-view"
 )
@@ -50,14 +50,14 @@ type repository struct {
 	cluster    plugins.Cluster
 	api        *api.Client
 	store      *Store
-	patience   time.Duration
+	timeout    time.Duration
 	main, view string
 	registered map[string]definition
 }
 
 // openRepository reads the registrations, which costs no call to the store.
-func openRepository(ctx context.Context, cluster plugins.Cluster, store *Store, patience time.Duration) (*repository, error) {
-	r := &repository{cluster: cluster, api: api.Through(cluster), store: store, patience: patience}
+func openRepository(ctx context.Context, cluster plugins.Cluster, store *Store, timeout time.Duration) (*repository, error) {
+	r := &repository{cluster: cluster, api: api.Through(cluster), store: store, timeout: timeout}
 	if store != nil {
 		r.main = store.Type + "-repository"
 		r.view = r.main + viewSuffix
@@ -91,7 +91,7 @@ func (r *repository) mainDefinition(writable bool) definition {
 
 func (r *repository) viewDefinition() definition {
 	view := r.mainDefinition(false)
-	maps.Copy(view.Settings, r.store.Impatient)
+	maps.Copy(view.Settings, r.store.FailFast)
 	return view
 }
 
@@ -215,8 +215,8 @@ func (r *repository) running(ctx context.Context, name string) (*progress, error
 // remove deletes snapshots. OpenSearch answers only when their files are gone,
 // and goes on if we hang up, so done is false rather than the wait long.
 func (r *repository) remove(ctx context.Context, names ...string) (done bool, err error) {
-	const patience = 5 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	const timeout = 5 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	_, err = r.api.Snapshot.Delete(ctx, opensearchapi.SnapshotDeleteReq{Repo: r.main, Snapshots: names})
 	if errors.Is(err, context.DeadlineExceeded) {
@@ -227,7 +227,7 @@ func (r *repository) remove(ctx context.Context, names ...string) (done bool, er
 
 // send makes a call that may reach the store.
 func (r *repository) send(ctx context.Context, method string, request opensearch.Request, result any) error {
-	ctx, cancel := context.WithTimeout(ctx, r.patience)
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
 	return r.explain(r.api.Send(ctx, method, request, result))
 }

@@ -54,7 +54,7 @@ func (s Service) prepareRestore(ctx context.Context, repo *repository, name stri
 	if !backup.good() {
 		return restorePlan{}, errors.New(repo.redact(backup.flaw()))
 	}
-	if err := s.settleDebt(ctx); err != nil {
+	if err := s.reopenAbandoned(ctx); err != nil {
 		return restorePlan{}, err
 	}
 	have, err := s.names(ctx)
@@ -142,7 +142,7 @@ func (s Service) beginRestore(ctx context.Context, repo *repository, name string
 		}
 		return err
 	}
-	if err := s.setNote(ctx, debtNote, ""); err != nil {
+	if err := s.setNote(ctx, closedNote, ""); err != nil {
 		s.In.Juju.Logf(juju.Warning, "leaving it to the leader: %v", err)
 	}
 	return nil

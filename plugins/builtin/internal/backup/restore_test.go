@@ -92,7 +92,7 @@ func backedUp(t *testing.T) (*fake, RestoreRequest) {
 func (f *fake) untouched() {
 	f.t.Helper()
 	assert.Equal(f.t, map[string]bool{"books": true, "old": false}, f.indices)
-	assert.NotContains(f.t, f.notes, debtNote)
+	assert.NotContains(f.t, f.notes, closedNote)
 }
 
 func TestRestoreChecksBeforeItCloses(t *testing.T) {
@@ -140,14 +140,14 @@ func TestAReadOnlyIndexLeavesNothingOwed(t *testing.T) {
 	f.before = readOnly
 	_, err := f.restore(request)
 	require.ErrorContains(t, err, "index read-only")
-	assert.NotContains(t, f.notes, debtNote)
+	assert.NotContains(t, f.notes, closedNote)
 
 	// It becomes read-only after a restore has died and somebody has opened it.
 	f.dieAtRestore(func() { _, _ = f.restore(request) })
 	f.indices["frozen"], f.before = true, readOnly
 	f.settled()
 	assert.Equal(t, map[string]bool{"books": true, "frozen": true}, f.indices)
-	assert.NotContains(t, f.notes, debtNote)
+	assert.NotContains(t, f.notes, closedNote)
 }
 
 func TestTheLeaderReopensAfterADeadRestore(t *testing.T) {
@@ -175,16 +175,16 @@ func TestTheLeaderReopensAfterADeadRestore(t *testing.T) {
 		_, err := f.restore(request)
 		require.ErrorContains(t, err, "db/1 is starting a restore")
 		require.False(t, f.indices["books"])
-		f.now = f.now.Add(debtLease)
+		f.now = f.now.Add(closeTimeout)
 		f.settled()
 		f.untouched()
 	})
 }
 
-func TestARestoreLeavesNoDebt(t *testing.T) {
+func TestARestoreLeavesNoNoteOfClosedIndices(t *testing.T) {
 	f, request := backedUp(t)
 	restored, err := f.restore(request)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"books", "old"}, restored)
-	assert.NotContains(t, f.notes, debtNote)
+	assert.NotContains(t, f.notes, closedNote)
 }

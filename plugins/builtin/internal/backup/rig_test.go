@@ -40,10 +40,10 @@ type rig struct {
 	options  options
 	behind   []juju.Unit
 
-	remembered, pepper string
-	wake               time.Time
-	restarts           []string
-	calls, logs        []string
+	remembered, digestKey string
+	wake                  time.Time
+	restarts              []string
+	calls, logs           []string
 }
 
 func newRig(t *testing.T, url string, transport http.RoundTripper, uuid string) *rig {
@@ -178,19 +178,19 @@ func (r *rig) Run(tool string, args []string, _ []byte) (juju.Output, error) {
 			}
 		}
 	case "secret-get", "secret-info-get":
-		if r.pepper == "" {
+		if r.digestKey == "" {
 			return juju.Output{Code: 1, Stderr: []byte("ERROR secret not found")}, nil
 		}
-		answer = map[string]string{"key": r.pepper}
+		answer = map[string]string{"key": r.digestKey}
 		if tool == "secret-info-get" {
 			answer = map[string]struct{}{"id": {}}
 		}
 	case "secret-add":
 		content, err := os.ReadFile(strings.TrimPrefix(args[len(args)-1], "key#file="))
 		require.NoError(r.t, err)
-		r.pepper = string(content)
+		r.digestKey = string(content)
 	case "secret-remove":
-		r.pepper = ""
+		r.digestKey = ""
 	case "juju-log", "action-log":
 		r.logs = append(r.logs, args[len(args)-1])
 	default:

@@ -59,12 +59,12 @@ func s3Store(c relations.S3Connection, version string) *Store {
 		}
 	}
 	store := &Store{
-		Type:      "s3",
-		Location:  c.String(),
-		Settings:  s3Settings(c, version),
-		Impatient: map[string]string{"max_retries": "1", "connection_timeout": "2s", "read_timeout": "5s"},
-		Secrets:   map[string][]byte{s3AccessKey: []byte(c.AccessKey), s3SecretKey: []byte(c.SecretKey)},
-		Diagnose:  func(answer *api.Error) *FaultError { return s3Fault(c, version, answer) },
+		Type:     "s3",
+		Location: c.String(),
+		Settings: s3Settings(c, version),
+		FailFast: map[string]string{"max_retries": "1", "connection_timeout": "2s", "read_timeout": "5s"},
+		Secrets:  map[string][]byte{s3AccessKey: []byte(c.AccessKey), s3SecretKey: []byte(c.SecretKey)},
+		Diagnose: func(answer *api.Error) *FaultError { return s3Fault(c, version, answer) },
 	}
 	if c.CAChain != "" {
 		store.TrustedCAs = []string{c.CAChain}

@@ -148,7 +148,7 @@ func TestExpired(t *testing.T) {
 		{"with no good one nothing goes", "1", "ppp", nil},
 	} {
 		day := func(ago int) time.Time { return now.AddDate(0, 0, -ago) }
-		snapshots := []snapshot{{Name: "theirs-scheduled", State: stateSuccess}, {Name: claim{1, "a"}.name(), State: stateSuccess}}
+		snapshots := []snapshot{{Name: "theirs-scheduled", State: stateSuccess}, {Name: owner{1, "a"}.name(), State: stateSuccess}}
 		for i, kind := range c.backups {
 			snapshots = append(snapshots, map[rune]snapshot{
 				'g': {Name: scheduledName(day(i + 1)), State: stateSuccess},

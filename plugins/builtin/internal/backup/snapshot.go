@@ -66,9 +66,9 @@ func (s snapshot) flaw() string {
 	return cmp.Or(s.Reason, "its state is "+s.status())
 }
 
-// backupsIn leaves out the claims, and puts the newest first.
+// backupsIn leaves out the records of owners, and puts the newest first.
 func backupsIn(snapshots []snapshot) []snapshot {
-	backups := slices.DeleteFunc(slices.Clone(snapshots), func(s snapshot) bool { return strings.HasPrefix(s.Name, claimPrefix) })
+	backups := slices.DeleteFunc(slices.Clone(snapshots), func(s snapshot) bool { return strings.HasPrefix(s.Name, ownerPrefix) })
 	slices.SortFunc(backups, func(a, b snapshot) int {
 		return cmp.Or(b.taken().Compare(a.taken()), cmp.Compare(a.Name, b.Name))
 	})

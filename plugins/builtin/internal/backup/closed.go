@@ -15,50 +15,50 @@ import (
 	"opensearch-charm/juju"
 )
 
-// debtLease is how long another unit's restore may take from closing indices to
+// closeTimeout is how long another unit's restore may take from closing indices to
 // OpenSearch's accepting it, which opens them. If it takes longer, they are
 // reopened and OpenSearch refuses the restore.
-const debtLease = 2 * time.Minute
+const closeTimeout = 2 * time.Minute
 
-// debt lists the indices that a restore has closed, or is about to. It is a
+// closedIndices lists the indices that a restore has closed, or is about to. It is a
 // cluster setting, because what a hook tells Juju is lost if the hook dies.
-type debt struct {
+type closedIndices struct {
 	Unit    juju.Unit `json:"unit"`
 	Until   time.Time `json:"until"`
 	Indices []string  `json:"indices"`
 }
 
 // FormatVersion implements stored.Format.
-func (debt) FormatVersion() int { return 1 }
+func (closedIndices) FormatVersion() int { return 1 }
 
-// settleDebt reopens the indices of a restore whose hook died. It leaves a
-// debt on which another unit may still be at work, and says so.
-func (s Service) settleDebt(ctx context.Context) error {
-	text, err := s.Cluster.Persistent(ctx, debtNote)
+// reopenAbandoned reopens the indices of a restore whose hook died. It leaves
+// those on which another unit may still be at work, and says so.
+func (s Service) reopenAbandoned(ctx context.Context) error {
+	text, err := s.Cluster.Persistent(ctx, closedNote)
 	if err != nil || text == "" {
 		return err
 	}
-	d, err := stored.Decode[debt]([]byte(text))
+	closed, err := stored.Decode[closedIndices]([]byte(text))
 	if err != nil {
-		return juju.Blocked("cannot read the setting %s: %v", debtNote, err)
+		return juju.Blocked("cannot read the setting %s: %v", closedNote, err)
 	}
-	// A unit runs one hook at a time, so a debt of our own is a dead hook's.
-	if d.Unit != s.In.Juju.Unit && s.Cluster.Now().Before(d.Until) {
-		return juju.Maintenance("%s is starting a restore", d.Unit)
+	// A unit runs one hook at a time, so a note of our own is a dead hook's.
+	if closed.Unit != s.In.Juju.Unit && s.Cluster.Now().Before(closed.Until) {
+		return juju.Maintenance("%s is starting a restore", closed.Unit)
 	}
-	s.In.Juju.Logf(juju.Warning, "reopening %d indices that an interrupted restore closed", len(d.Indices))
-	return s.reopen(ctx, d.Indices)
+	s.In.Juju.Logf(juju.Warning, "reopening %d indices that an interrupted restore closed", len(closed.Indices))
+	return s.reopen(ctx, closed.Indices)
 }
 
-// closeIndices records the debt, and only then closes the indices.
+// closeIndices notes the indices, and only then closes them.
 func (s Service) closeIndices(ctx context.Context, indices []string) error {
-	until := s.Cluster.Now().Add(debtLease).UTC()
-	text := stored.Encode(debt{Unit: s.In.Juju.Unit, Until: until, Indices: indices})
+	until := s.Cluster.Now().Add(closeTimeout).UTC()
+	text := stored.Encode(closedIndices{Unit: s.In.Juju.Unit, Until: until, Indices: indices})
 	s.Cluster.WakeAt(until)
-	if err := s.setNote(ctx, debtNote, string(text)); err != nil {
+	if err := s.setNote(ctx, closedNote, string(text)); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, debtLease)
+	ctx, cancel := context.WithTimeout(ctx, closeTimeout)
 	defer cancel()
 	for _, names := range batches(indices) {
 		request := opensearchapi.IndicesCloseReq{Index: strings.Join(names, ","), Params: opensearchapi.IndicesCloseParams{WaitForActiveShards: "0"}}
@@ -69,9 +69,9 @@ func (s Service) closeIndices(ctx context.Context, indices []string) error {
 	return nil
 }
 
-// reopen pays the debt. It first tries all the indices, since one that is only
-// half closed looks open and takes no writes. OpenSearch refuses that if one is
-// read-only, even if it is open, and then only those that are closed count.
+// reopen opens the indices and deletes their note. It first tries all of them, since
+// one that is only half closed looks open and takes no writes. OpenSearch refuses that
+// if one is read-only, even if it is open, and then only those that are closed count.
 func (s Service) reopen(ctx context.Context, indices []string) error {
 	err := s.openIndices(ctx, indices)
 	if api.HasStatus(err, http.StatusForbidden) {
@@ -83,7 +83,7 @@ func (s Service) reopen(ctx context.Context, indices []string) error {
 	if err != nil {
 		return err
 	}
-	return s.setNote(ctx, debtNote, "")
+	return s.setNote(ctx, closedNote, "")
 }
 
 func (s Service) openIndices(ctx context.Context, indices []string) error {

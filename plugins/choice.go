@@ -6,8 +6,8 @@ import (
 	"opensearch-charm/internal/setting"
 )
 
-// wish is what the operator says of one plugin.
-type wish struct {
+// choice is what the operator says of one plugin.
+type choice struct {
 	on bool
 	// line is that of the plugin's entry in the plugins option, or 0 if it has none.
 	line int
@@ -22,8 +22,8 @@ type wish struct {
 }
 
 // asked reports whether the plugins option itself turns the plugin on.
-func (w wish) asked() bool {
-	return w.on && w.line > 0
+func (c choice) asked() bool {
+	return c.on && c.line > 0
 }
 
 func optionName(field setting.Field) string {
@@ -31,15 +31,15 @@ func optionName(field setting.Field) string {
 	return option
 }
 
-// readWishes fills in the wish of every known plugin.
-func (r *resolver) readWishes() {
+// readChoices fills in the choice of every known plugin.
+func (r *resolver) readChoices() {
 	for name, e := range r.known {
 		on, set := r.cfg.Switches[e.info.Switch]
 		if !set {
 			// For all we know, a broken manifest is on by default.
 			on = e.info.OnByDefault || e.broken != nil
 		}
-		r.wishes[name] = wish{on: on}
+		r.choices[name] = choice{on: on}
 	}
 	root, err := setting.Parse(r.cfg.Plugins)
 	var fields []setting.Field
@@ -57,11 +57,11 @@ func (r *resolver) readWishes() {
 	for _, field := range fields {
 		name, _, _ := strings.Cut(field.Key, ".")
 		if e := r.lookup(name); e != nil {
-			w := r.wishes[e.info.Name]
-			if err := w.add(name, field); err != nil && w.err == nil {
-				w.err = badOption("plugins", err)
+			c := r.choices[e.info.Name]
+			if err := c.add(name, field); err != nil && c.err == nil {
+				c.err = badOption("plugins", err)
 			}
-			r.wishes[e.info.Name] = w
+			r.choices[e.info.Name] = c
 		} else if !unknown[name] {
 			unknown[name], field.Key = true, name
 			err := field.Errorf("unknown plugin: use one of %s", strings.Join(r.known.names(), ", "))
@@ -71,16 +71,16 @@ func (r *resolver) readWishes() {
 	}
 }
 
-func (w *wish) add(spelling string, field setting.Field) error {
-	if w.line == 0 {
-		*w = wish{on: true, line: field.Line, spelling: spelling}
+func (c *choice) add(spelling string, field setting.Field) error {
+	if c.line == 0 {
+		*c = choice{on: true, line: field.Line, spelling: spelling}
 	}
-	if spelling != w.spelling {
-		return field.Errorf("this is the plugin %q of line %d: remove one of them", w.spelling, w.line)
+	if spelling != c.spelling {
+		return field.Errorf("this is the plugin %q of line %d: remove one of them", c.spelling, c.line)
 	}
 	whole := field.Key == spelling
 	if !whole && optionName(field) != enabledKey {
-		w.options = append(w.options, field)
+		c.options = append(c.options, field)
 		return nil
 	}
 	if whole && field.Value.Kind == setting.Mapping {
@@ -92,9 +92,9 @@ func (w *wish) add(spelling string, field setting.Field) error {
 		return field.Errorf("must be true, false or a map of options")
 	case !ok:
 		return field.Errorf("must be true or false")
-	case w.switched && on != w.on:
+	case c.switched && on != c.on:
 		return field.Errorf("the plugin is turned both on and off: remove one of them")
 	}
-	w.on, w.switched = on, true
+	c.on, c.switched = on, true
 	return nil
 }
