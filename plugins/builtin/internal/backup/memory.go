@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -13,7 +14,11 @@ import (
 	"opensearch-charm/plugins"
 )
 
-const digestKeyLabel = "backup-digest-key"
+const (
+	digestKeyLabel = "backup-digest-key"
+	// digestKeyVersion is also that of a secret that names none.
+	digestKeyVersion = "1"
+)
 
 // memory is what the leader hands on to its next pass and to its successor. If
 // a hook dies before it is stored, the next pass finds the same facts again.
@@ -63,17 +68,31 @@ func (m memory) store(cluster plugins.Cluster) error {
 func digestKey(client *juju.Client) (string, error) {
 	content, err := client.OwnSecret(digestKeyLabel)
 	if errors.Is(err, juju.ErrNotFound) {
-		content = map[string]string{"key": rand.Text()}
+		content = map[string]string{"version": digestKeyVersion, "key": rand.Text()}
 		_, err = client.AddSecret(juju.AppOwned, digestKeyLabel, content)
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot get the secret %q: %w", digestKeyLabel, err)
 	}
-	return content["key"], nil
+	return content["key"], checkDigestKey(content)
+}
+
+func checkDigestKey(content map[string]string) error {
+	if cmp.Or(content["version"], digestKeyVersion) != digestKeyVersion {
+		return juju.Blocked("secret %s: %v", digestKeyLabel, stored.ErrNewer)
+	}
+	return nil
 }
 
 func removeDigestKey(client *juju.Client) error {
-	id, err := client.OwnSecretID(digestKeyLabel)
+	content, err := client.OwnSecret(digestKeyLabel)
+	var id juju.SecretID
+	if err == nil {
+		if err := checkDigestKey(content); err != nil {
+			return err
+		}
+		id, err = client.OwnSecretID(digestKeyLabel)
+	}
 	if err == nil {
 		err = client.RemoveSecret(id)
 	}

@@ -7,6 +7,8 @@ import (
 	"opensearch-charm/internal/api"
 	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/setting"
+	"opensearch-charm/internal/stored"
+	"opensearch-charm/juju"
 )
 
 // Notes are persistent settings. Each is written before the change that it
@@ -15,9 +17,27 @@ import (
 const (
 	// closedNote holds closedIndices.
 	closedNote = cluster.RecordPrefix + "backup.closed"
-	// registeredNote says that a repository of ours may be registered.
+	// registeredNote holds a registration.
 	registeredNote = cluster.RecordPrefix + "backup.registered"
 )
+
+// registration says that a repository of ours may be registered.
+type registration struct{}
+
+// FormatVersion implements stored.Format.
+func (registration) FormatVersion() int { return 1 }
+
+// notedRegistration reports whether the note is there. A bare "true" is version 1.
+func (s Service) notedRegistration(ctx context.Context) (bool, error) {
+	text, err := s.Cluster.Persistent(ctx, registeredNote)
+	if err != nil || text == "true" {
+		return err == nil, err
+	}
+	if _, err := stored.Decode[registration]([]byte(text)); err != nil {
+		return false, juju.Blocked("setting backup.registered: %v", err)
+	}
+	return text != "", nil
+}
 
 // setNote deletes the note if text is "".
 func (s Service) setNote(ctx context.Context, key, text string) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"opensearch-charm/internal/api"
+	"opensearch-charm/internal/stored"
 	"opensearch-charm/juju"
 	"opensearch-charm/plugins"
 )
@@ -121,8 +122,8 @@ type pass struct {
 
 // withdraw undoes the registration. The backups stay where they are.
 func (p *pass) withdraw(ctx context.Context) error {
-	noted, err := p.Cluster.Persistent(ctx, registeredNote)
-	if err != nil || noted == "" && *p.memory == (memory{}) {
+	noted, err := p.notedRegistration(ctx)
+	if err != nil || !noted && *p.memory == (memory{}) {
 		return err
 	}
 	repo, err := openRepository(ctx, p.Cluster, nil, hookTimeout)
@@ -138,7 +139,7 @@ func (p *pass) withdraw(ctx context.Context) error {
 		return err
 	}
 	*p.memory = memory{}
-	if noted == "" {
+	if !noted {
 		return nil
 	}
 	return p.setNote(ctx, registeredNote, "")
@@ -200,9 +201,9 @@ func (p *pass) check(ctx context.Context) error {
 	if _, ours := repo.registered[repo.view]; !ours && repo.registered[repo.main].Type != "" {
 		return juju.Blocked("a snapshot repository named %q exists already: unregister it, which deletes no snapshot", repo.main)
 	}
-	noted, err := p.Cluster.Persistent(ctx, registeredNote)
-	if err == nil && noted == "" {
-		err = p.setNote(ctx, registeredNote, "true")
+	noted, err := p.notedRegistration(ctx)
+	if err == nil && !noted {
+		err = p.setNote(ctx, registeredNote, string(stored.Encode(registration{})))
 	}
 	if err != nil {
 		return err

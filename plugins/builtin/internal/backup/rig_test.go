@@ -40,10 +40,12 @@ type rig struct {
 	options  options
 	behind   []juju.Unit
 
-	remembered, digestKey string
-	wake                  time.Time
-	restarts              []string
-	calls, logs           []string
+	remembered string
+	// digestKey is the content of the secret, or nil.
+	digestKey   map[string]string
+	wake        time.Time
+	restarts    []string
+	calls, logs []string
 }
 
 func newRig(t *testing.T, url string, transport http.RoundTripper, uuid string) *rig {
@@ -178,19 +180,24 @@ func (r *rig) Run(tool string, args []string, _ []byte) (juju.Output, error) {
 			}
 		}
 	case "secret-get", "secret-info-get":
-		if r.digestKey == "" {
+		if r.digestKey == nil {
 			return juju.Output{Code: 1, Stderr: []byte("ERROR secret not found")}, nil
 		}
-		answer = map[string]string{"key": r.digestKey}
+		answer = r.digestKey
 		if tool == "secret-info-get" {
 			answer = map[string]struct{}{"id": {}}
 		}
 	case "secret-add":
-		content, err := os.ReadFile(strings.TrimPrefix(args[len(args)-1], "key#file="))
-		require.NoError(r.t, err)
-		r.digestKey = string(content)
+		r.digestKey = map[string]string{}
+		for _, arg := range args {
+			if key, file, ok := strings.Cut(arg, "#file="); ok {
+				content, err := os.ReadFile(file)
+				require.NoError(r.t, err)
+				r.digestKey[key] = string(content)
+			}
+		}
 	case "secret-remove":
-		r.digestKey = ""
+		r.digestKey = nil
 	case "juju-log", "action-log":
 		r.logs = append(r.logs, args[len(args)-1])
 	default:
