@@ -15,9 +15,10 @@ import (
 type Plugin interface {
 	// Info describes the plugin. It does no I/O and always gives the same answer.
 	Info() Info
-	// Diff returns all that the plugin wants now, on every unit and in every
-	// pass, also when the plugin is off. It changes nothing. After an error,
-	// best a juju.Status, the plugin's last good Diff stays in force.
+	// Diff returns all that the plugin wants now, in every pass of every unit but
+	// those of a cluster's member applications, also when the plugin is off. It
+	// changes nothing. After an error, best a juju.Status, the plugin's last good
+	// Diff stays in force.
 	Diff(ctx context.Context, in Input) (Diff, error)
 }
 
