@@ -41,7 +41,7 @@ planted: go
 test: unit scenarios integration
 
 unit: go
-	go test $$(go list ./... | grep -v /charm/opensearch$$)
+	CGO_ENABLED=1 go test -race $$(go list ./... | grep -v /charm/opensearch$$)
 
 scenarios: go
 	go test -timeout 30m ./charm/opensearch
