@@ -15,35 +15,35 @@ import (
 )
 
 // namesakes returns two CAs that have the same subject.
-func namesakes(t *testing.T) []*x509.Certificate {
-	t.Helper()
+func namesakes(tb testing.TB) []*x509.Certificate {
+	tb.Helper()
 	var bundle string
 	for range 2 {
 		ca, err := pki.NewCA("Privée CA", time.Now())
-		require.NoError(t, err)
+		require.NoError(tb, err)
 		bundle += ca.CertPEM()
 	}
 	certs, err := pki.ParseCertificates(bundle)
-	require.NoError(t, err)
+	require.NoError(tb, err)
 	return certs
 }
 
-func asJKS(t *testing.T, certs []*x509.Certificate, password string) []byte {
-	t.Helper()
+func asJKS(tb testing.TB, certs []*x509.Certificate, password string) []byte {
+	tb.Helper()
 	store := jks.New()
 	for _, cert := range certs {
 		entry := jks.TrustedCertificateEntry{Certificate: jks.Certificate{Type: "X.509", Content: cert.Raw}}
-		require.NoError(t, store.SetTrustedCertificateEntry(cert.SerialNumber.String(), entry))
+		require.NoError(tb, store.SetTrustedCertificateEntry(cert.SerialNumber.String(), entry))
 	}
 	var data bytes.Buffer
-	require.NoError(t, store.Store(&data, []byte(password)))
+	require.NoError(tb, store.Store(&data, []byte(password)))
 	return data.Bytes()
 }
 
-func asPKCS12(t *testing.T, encoder *pkcs12.Encoder, certs []*x509.Certificate, password string) []byte {
-	t.Helper()
+func asPKCS12(tb testing.TB, encoder *pkcs12.Encoder, certs []*x509.Certificate, password string) []byte {
+	tb.Helper()
 	data, err := encoder.EncodeTrustStore(certs, password)
-	require.NoError(t, err)
+	require.NoError(tb, err)
 	return data
 }
 
@@ -101,4 +101,21 @@ func TestWriteRefusesAStoreThatCannotWork(t *testing.T) {
 	require.ErrorContains(t, err, "no certificate")
 	_, err = Write(append(namesakes(t), nil))
 	assert.ErrorContains(t, err, "certificate 3 of 3 is empty")
+}
+
+func FuzzRead(f *testing.F) {
+	certs := namesakes(f)
+	f.Add(asJKS(f, certs, Password))
+	f.Add(asPKCS12(f, pkcs12.Passwordless, certs, ""))
+	f.Add(asPKCS12(f, pkcs12.Modern2023.WithIterations(1), certs, Password))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		read, err := Read(data)
+		if err != nil {
+			assert.Empty(t, read)
+		}
+		for _, cert := range read {
+			_, err := x509.ParseCertificate(cert.Raw)
+			require.NoError(t, err)
+		}
+	})
 }

@@ -55,7 +55,8 @@ func (c *Charm) parseConfig(data []byte) error {
 			if whole, ok := o.Default.(int); ok {
 				o.Default = float64(whole)
 			}
-			_, fits = o.Default.(float64)
+			number, ok := o.Default.(float64)
+			fits = ok && !math.IsNaN(number) && !math.IsInf(number, 0)
 		default:
 			return fmt.Errorf("option %q has unknown type %q", name, o.Type)
 		}
