@@ -48,7 +48,7 @@ func (c *Charm) Configure(ctx context.Context) error {
 			return c.status.failure
 		}
 	}
-	return c.Juju.SetStatus(c.Status())
+	return errors.Join(c.Juju.PruneSecrets(), c.Juju.SetStatus(c.Status()))
 }
 
 // Report records the outcome of a part of the charm, for a step that has

@@ -27,6 +27,7 @@ type Client struct {
 	facts  map[string]fact
 	// secretSet says that this hook has given some secret new content.
 	secretSet bool
+	cache     secretCache
 }
 
 type fact struct {

@@ -40,7 +40,7 @@ func (c *Client) Secret(id SecretID) (map[string]string, error) {
 		// The tool would take it for a flag, or for no URI at all.
 		return nil, fmt.Errorf("cannot read secret %q: %w", id, ErrNotFound)
 	}
-	return read[map[string]string](c, "secret-get", string(id), "--refresh")
+	return c.getSecret(cacheName(byURI, id.bare()), string(id))
 }
 
 // OwnSecret is Secret for one that this unit or its application owns.
@@ -55,7 +55,13 @@ func (c *Client) OwnSecret(label string) (map[string]string, error) {
 			return nil, err
 		}
 	}
-	return read[map[string]string](c, "secret-get", "--label", label, "--refresh")
+	return c.getSecret(cacheName(byLabel, label), "--label", label)
+}
+
+func (c *Client) getSecret(cached string, args ...string) (map[string]string, error) {
+	return c.cache.read(cached, func() (map[string]string, error) {
+		return read[map[string]string](c, "secret-get", append(args, "--refresh")...)
+	})
 }
 
 // OwnSecretID finds a secret that this unit may manage.
@@ -76,6 +82,10 @@ func (c *Client) OwnSecretID(label string) (SecretID, error) {
 func (c *Client) AddSecret(owner SecretOwner, label string, content map[string]string) (SecretID, error) {
 	c.forget("secret-get", "--label", label)
 	c.forget("secret-info-get", "--label", label)
+	c.cache.uncommitted = true
+	if err := c.cache.remove(func(name string) bool { return name == cacheName(byLabel, label) }); err != nil {
+		return "", err
+	}
 	out, err := c.runWithContent(content, "secret-add", "--owner", string(owner), "--label", label)
 	return SecretID(strings.TrimSpace(string(out))), err
 }
@@ -86,7 +96,9 @@ func (c *Client) SetSecret(id SecretID, content map[string]string) error {
 	if err != nil || maps.Equal(current, content) {
 		return err
 	}
-	c.forgetSecret(id)
+	if err := c.forgetSecret(id); err != nil {
+		return err
+	}
 	c.secretSet = true
 	_, err = c.runWithContent(content, "secret-set", string(id))
 	return err
@@ -100,7 +112,9 @@ func (c *Client) GrantSecret(id SecretID, r Relation) error {
 
 // RemoveSecret removes a secret with all its revisions.
 func (c *Client) RemoveSecret(id SecretID) error {
-	c.forgetSecret(id)
+	if err := c.forgetSecret(id); err != nil {
+		return err
+	}
 	c.forget("secret-info-get")
 	_, err := c.run(nil, "secret-remove", string(id))
 	return err
@@ -118,14 +132,17 @@ func (c *Client) RemoveSecretRevision(id SecretID, revision int) error {
 	return err
 }
 
-// forgetSecret drops a secret under each spelling, and under any label.
-func (c *Client) forgetSecret(id SecretID) {
+// forgetSecret drops a secret that is about to change, under each spelling and
+// under any label.
+func (c *Client) forgetSecret(id SecretID) error {
 	c.forget("secret-get", "--label")
 	for key := range c.facts {
 		if words := strings.Split(key, "\x00"); words[0] == "secret-get" && id.Is(SecretID(words[1])) {
 			delete(c.facts, key)
 		}
 	}
+	c.cache.uncommitted = true
+	return c.cache.drop(id)
 }
 
 // runWithContent passes secret values in private files, since the secret tools

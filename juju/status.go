@@ -23,6 +23,20 @@ const (
 type Status struct { //nolint:errname // It is a status first.
 	State   State
 	Message string
+
+	untilEvent bool
+}
+
+// UntilEvent marks a status that nothing but an event of Juju can end, such as a
+// mistake in an option. A charm need not wake itself to look at it again.
+func (s Status) UntilEvent() Status {
+	s.untilEvent = true
+	return s
+}
+
+// NeedsLook reports whether what the status waits for may come with no event.
+func (s Status) NeedsLook() bool {
+	return s.State != StateActive && !s.untilEvent
 }
 
 func (s Status) Error() string {
@@ -31,22 +45,22 @@ func (s Status) Error() string {
 
 // Active returns a note about something that works.
 func Active(format string, args ...any) Status {
-	return Status{StateActive, fmt.Sprintf(format, args...)}
+	return Status{State: StateActive, Message: fmt.Sprintf(format, args...)}
 }
 
 // Maintenance returns a status that names the work in hand.
 func Maintenance(format string, args ...any) Status {
-	return Status{StateMaintenance, fmt.Sprintf(format, args...)}
+	return Status{State: StateMaintenance, Message: fmt.Sprintf(format, args...)}
 }
 
 // Waiting returns a status that names what is awaited.
 func Waiting(format string, args ...any) Status {
-	return Status{StateWaiting, fmt.Sprintf(format, args...)}
+	return Status{State: StateWaiting, Message: fmt.Sprintf(format, args...)}
 }
 
 // Blocked returns a status that names the fix.
 func Blocked(format string, args ...any) Status {
-	return Status{StateBlocked, fmt.Sprintf(format, args...)}
+	return Status{State: StateBlocked, Message: fmt.Sprintf(format, args...)}
 }
 
 const maxStatus = 500
