@@ -85,7 +85,7 @@ func (r *resolver) holdDependents() {
 		}
 		for _, name := range r.buildsOn(r.known[s.Name]) {
 			if r.source(name).State == Failed {
-				s.fail(juju.Waiting("plugin %q waits for plugin %q, which has failed", s.Name, name))
+				s.fail(juju.Waiting("plugin %q waits for plugin %q, which has failed", s.Name, name).UntilEvent())
 				break
 			}
 		}
@@ -124,7 +124,7 @@ func (r *resolver) checkUnload(s *Source) error {
 		return nil
 	}
 	return juju.Blocked("cannot unload %s while other plugins need it: turn %s back on, or %s",
-		strings.Join(s.Diff.Unload, ", "), s.Name, strings.Join(reasons, " and "))
+		strings.Join(s.Diff.Unload, ", "), s.Name, strings.Join(reasons, " and ")).UntilEvent()
 }
 
 // requiresAny reports whether the plugin cannot load without one of names.

@@ -68,7 +68,7 @@ func (r *resolver) readSecureSettings(diff *Diff) ([]setting.Entry, error) {
 
 func (r *resolver) badSecret(err error) juju.Status {
 	return juju.Blocked("fix the secret: %v; then run juju update-secret %s %s#file=FILE",
-		err, r.cfg.SecureSettings, secureKey)
+		err, r.cfg.SecureSettings, secureKey).UntilEvent()
 }
 
 // checkSecureKey does not quote the name, which may be a mistyped secret.
@@ -144,7 +144,7 @@ func (r *resolver) refuseConflicts() {
 			if key == "" {
 				continue
 			}
-			fault := juju.Blocked("two values for one key: remove one, or make them agree: %s and %s set %q differently", r.describe(b, key), r.describe(a, key), key)
+			fault := juju.Blocked("two values for one key: remove one, or make them agree: %s and %s set %q differently", r.describe(b, key), r.describe(a, key), key).UntilEvent()
 			faults[i], faults[j] = fault, fault
 		}
 	}

@@ -132,7 +132,7 @@ func readOptions(info Info, version string, c choice) (map[string]Value, error) 
 			continue
 		}
 		if o.Required {
-			return nil, juju.Blocked("plugin %q needs its option %s: give it in the plugins option", info.Name, o.Name)
+			return nil, juju.Blocked("plugin %q needs its option %s: give it in the plugins option", info.Name, o.Name).UntilEvent()
 		}
 		value, err := o.accept(*o.Default)
 		if err != nil {
@@ -187,5 +187,5 @@ func checkName(name string) error {
 
 // badOption words a fault in one of the charm's options.
 func badOption(option string, err error) juju.Status {
-	return juju.Blocked("fix the %s option: %v", option, err)
+	return juju.Blocked("fix the %s option: %v", option, err).UntilEvent()
 }

@@ -60,6 +60,10 @@ func (s *Source) fail(err error) {
 	status, ok := errors.AsType[juju.Status](err)
 	if !ok {
 		status = juju.Blocked("plugin %q: %v", s.Name, err)
+		// Unless Juju has failed to answer, the same options give the same error.
+		if !errors.As(err, new(*juju.ToolError)) {
+			status = status.UntilEvent()
+		}
 	}
 	s.State, s.Diff, s.Err = Failed, Diff{}, status
 }
@@ -102,7 +106,7 @@ func (r *resolver) resolvePlugin(ctx context.Context, e *entry, s *Source, cycle
 	}
 	if reason != "" {
 		if c.asked() {
-			return juju.Blocked("line %d: plugin %q %s: %s, or remove it from the plugins option", c.line, s.Name, reason, fix)
+			return juju.Blocked("line %d: plugin %q %s: %s, or remove it from the plugins option", c.line, s.Name, reason, fix).UntilEvent()
 		}
 		s.State, s.Reason, s.Input.Enabled, s.Unsure = Unavailable, reason, false, false
 		return nil

@@ -26,13 +26,13 @@ func readSecret(client *juju.Client, id juju.SecretID, key, user string) (string
 		return "", juju.Blocked("the secret is not granted: run juju grant-secret %s %s, for %s", id, client.Unit.App(), user)
 	case errors.Is(err, juju.ErrNotFound):
 		return "", juju.Blocked("the secret of %s does not exist: run juju add-secret NAME %s#file=FILE, "+
-			"then juju grant-secret NAME %s, and set the option to the new URI in place of %s", user, key, client.Unit.App(), id)
+			"then juju grant-secret NAME %s, and set the option to the new URI in place of %s", user, key, client.Unit.App(), id).UntilEvent()
 	case err != nil:
 		return "", juju.Waiting("waiting for the secret of %s: %v", user, err)
 	}
 	value, ok := content[key]
 	if !ok {
-		return "", juju.Blocked("the secret lacks a key: run juju update-secret %s %s#file=FILE, for %s", id, key, user)
+		return "", juju.Blocked("the secret lacks a key: run juju update-secret %s %s#file=FILE, for %s", id, key, user).UntilEvent()
 	}
 	return value, nil
 }

@@ -138,7 +138,7 @@ func (s *S3) Connection() (*S3Connection, error) {
 	}
 	connection, err := parseS3(bag, placeholderBucket(*relation))
 	if err != nil {
-		return nil, juju.Blocked("fix the provider on %q: %v", s.endpoint, err)
+		return nil, juju.Blocked("fix the provider on %q: %v", s.endpoint, err).UntilEvent()
 	}
 	connection.AccessKey, connection.SecretKey = access, secret
 	return &connection, nil

@@ -38,7 +38,7 @@ func parseSchedule(text string, now time.Time) (cron.Schedule, error) {
 		err = errors.New("the interval must be over a second")
 	}
 	if err != nil {
-		return nil, juju.Blocked(`backup_schedule %.60q is wrong (%.100v): give a cron expression in UTC, such as "0 3 * * *"`, text, err)
+		return nil, juju.Blocked(`backup_schedule %.60q is wrong (%.100v): give a cron expression in UTC, such as "0 3 * * *"`, text, err).UntilEvent()
 	}
 	return schedule, nil
 }
@@ -67,7 +67,7 @@ func parseRetention(text string) (retention, error) {
 	}
 	match := retentionSyntax.FindStringSubmatch(text)
 	if match == nil {
-		return retention{}, juju.Blocked(`backup_retention %.60q is wrong: give a count from 1 to 9999, or an age such as "36h", "30d" or "8w"`, text)
+		return retention{}, juju.Blocked(`backup_retention %.60q is wrong: give a count from 1 to 9999, or an age such as "36h", "30d" or "8w"`, text).UntilEvent()
 	}
 	number, _ := strconv.Atoi(match[1])
 	if match[2] == "" {

@@ -149,7 +149,7 @@ func (p *pass) unrelated() error {
 	if p.schedule == nil || !p.In.Enabled {
 		return nil
 	}
-	return juju.Blocked("backup_schedule is set: %s, or reset the option", p.Drivers.integrate())
+	return juju.Blocked("backup_schedule is set: %s, or reset the option", p.Drivers.integrate()).UntilEvent()
 }
 
 func (p *pass) run(ctx context.Context) error {
@@ -231,8 +231,12 @@ func (p *pass) check(ctx context.Context) error {
 func (p *pass) status() error {
 	m := p.memory
 	wake := m.CheckedAt.Add(checkEvery)
-	if m.Checked == "" || m.Running != "" {
+	switch {
+	case m.Running != "", m.Checked == "" && p.unexpired == nil:
 		wake = p.now.Add(retryAfter)
+	case m.Checked == "":
+		// The status of that fault brings other passes, ever further apart.
+		wake = p.now.Add(checkEvery)
 	}
 	if p.schedule != nil {
 		if next := p.schedule.Next(m.Since); next.After(p.now) && next.Before(wake) {

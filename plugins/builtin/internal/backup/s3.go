@@ -45,7 +45,7 @@ func (s3Driver) Data(in plugins.Input) (*Store, error) {
 		return nil, err
 	}
 	if !in.Has(s3Plugin) {
-		return nil, juju.Blocked("the image has no %s plugin: use an image that has it, or remove the %q relation", s3Plugin, s3Endpoint)
+		return nil, juju.Blocked("the image has no %s plugin: use an image that has it, or remove the %q relation", s3Plugin, s3Endpoint).UntilEvent()
 	}
 	return s3Store(*connection, in.Version), nil
 }
