@@ -115,6 +115,7 @@ func (m *Model) PodGone(unitName string) error {
 
 func (m *Model) podGone(u *unit) {
 	u.interrupt()
+	m.skipSecretChanges(u)
 	if u.life == dead {
 		u.pod.gone = true
 		// Units stay indexed by ordinal, so they are dropped from the top.
@@ -143,6 +144,7 @@ func (m *Model) podGone(u *unit) {
 func (m *Model) RestartAgent(unitName string) error {
 	return m.withUnit(unitName, func(u *unit) error {
 		u.interrupt()
+		m.skipSecretChanges(u)
 		u.pod.owesStart = u.started
 		for container := range inOrder(u.pod.booted) {
 			u.pod.announce(Event{Kind: PebbleReady, Container: container})

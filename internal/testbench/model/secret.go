@@ -63,6 +63,8 @@ type reader struct {
 	label     string
 	tracked   int
 	announced int
+	// notified says that it has run secret-changed for the secret.
+	notified bool
 }
 
 // Secret describes a secret and its latest content.
@@ -135,7 +137,17 @@ func (s *secret) labelFor(u *unit) string {
 	return s.readers[u.name].label
 }
 
+// allow makes up for nothing: Juju drops the news of a revision that a unit may
+// not read, and a grant brings no hook.
 func (s *secret) allow(g grant) {
+	if !slices.ContainsFunc(s.grants, func(old grant) bool { return old.subject == g.subject }) {
+		for name, r := range s.readers {
+			if name == g.subject || appOf(name) == g.subject {
+				r.announced = s.latest
+				s.readers[name] = r
+			}
+		}
+	}
 	if !slices.Contains(s.grants, g) {
 		s.grants = append(s.grants, g)
 	}
@@ -177,6 +189,17 @@ func (m *Model) forgetSecretsOf(name string) {
 		}
 		delete(s.readers, name)
 		s.grants = slices.DeleteFunc(s.grants, func(g grant) bool { return g.subject == name })
+	}
+}
+
+// skipSecretChanges is what an agent does as it starts: of each secret for which
+// it has ever run secret-changed, it takes the latest revision as seen.
+func (m *Model) skipSecretChanges(u *unit) {
+	for _, s := range m.secrets {
+		if r := s.readers[u.name]; r.notified {
+			r.announced = s.latest
+			s.readers[u.name] = r
+		}
 	}
 }
 
@@ -227,7 +250,7 @@ func (m *Model) secretSeen(u *unit, e Event) {
 	switch {
 	case e.Kind == SecretChanged:
 		reader := s.readers[u.name]
-		reader.announced = e.version
+		reader.announced, reader.notified = max(reader.announced, e.version), true
 		s.readers[u.name] = reader
 	case e.Kind == SecretRotate && rotatePeriods[s.rotation] > 0:
 		s.rotateAt = m.now().Add(secretHookRepeat)
