@@ -12,7 +12,13 @@ const (
 	eagerPoll = 400 * time.Millisecond
 	// outdatedPause limits the notices while a node and its manager disagree.
 	outdatedPause = 5 * time.Second
+	// startPause is how long the news of a node that does not serve yet can wait.
+	startPause = 15 * time.Second
 )
+
+// LongestPause is the most time between two notices for a charm that waits. It
+// leaves the hook time to act within two minutes.
+const LongestPause = 100 * time.Second
 
 // Pause returns the time from one of the watcher's looks to the next.
 func Pause(orders node.Watch) time.Duration {
@@ -28,12 +34,13 @@ type Sight struct {
 	up      bool
 	failing bool
 
-	answers  bool
-	elected  bool
-	secured  bool
-	health   string
-	nodes    int
-	settling bool
+	answers bool
+	elected bool
+	secured bool
+	health  string
+	nodes   int
+	// moving is the part of settling that ends by itself.
+	settling, moving bool
 }
 
 // See returns what the launcher's records tell.
@@ -45,27 +52,63 @@ func See(run node.Run, failure node.Failure) Sight {
 func (s Sight) Answered(health api.Health, secured bool) Sight {
 	s.answers, s.secured = true, secured
 	s.elected, s.health, s.nodes = health.Elected, health.Status, health.Nodes
-	s.settling = health.Moving() > 0 || health.Delayed > 0
+	s.moving = health.Moving() > 0
+	s.settling = s.moving || health.Delayed > 0
 	return s
 }
 
-// Alarm remembers the last notice.
+func (s Sight) serves() bool { return s.elected && s.secured }
+
+// starting reports whether the node has a step of its start ahead, or the shards
+// that come with it.
+func (s Sight) starting() bool {
+	return !s.failing && (!s.serves() || s.health != api.Green && s.moving)
+}
+
+// Alarm remembers the last notice, and what has happened since.
 type Alarm struct {
 	seen Sight
 	rang time.Time
+	// changed is when the node began to look different from seen.
+	changed time.Time
+	// since is when the charm began to wait for awaited, or the node last changed.
+	awaited string
+	since   time.Time
 }
 
-// Check reports whether a notice is due, and returns the alarm to keep once that
-// has been posted.
+// Check reports whether a notice is due, and returns the alarm to keep.
 func (a Alarm) Check(orders node.Watch, seen Sight, now time.Time) (next Alarm, due bool) {
+	if orders.Every == 0 || orders.Awaited != a.awaited || a.since.IsZero() {
+		a.awaited, a.since = orders.Awaited, now
+	}
 	before, after := a.seen, seen
+	before.moving, after.moving = false, false
 	if orders.Every == 0 {
 		// Shards move all the time. That is news only to a charm that waits.
 		before.settling, after.settling = false, false
 	}
-	due = a.rang.IsZero() || before != after ||
-		orders.Every > 0 && now.Sub(a.rang) >= orders.Every ||
+	// A JVM that boots is no news, unless another ran before.
+	news := before != after && (before.up || after.up || after.failing)
+	if !news {
+		a.changed = time.Time{}
+	} else if a.changed.IsZero() {
+		a.changed = now
+	}
+	// The steps of a start follow each other closely, and one hook does for all.
+	if news && (before.serves() || !seen.starting() || now.Sub(a.changed) >= startPause) {
+		return Alarm{seen: seen, rang: now, awaited: a.awaited, since: now}, true
+	}
+	due = orders.Every > 0 && !now.Before(a.nextLook(orders.Every)) ||
 		orders.Outdated(seen.health, seen.nodes) && now.Sub(a.rang) >= outdatedPause ||
 		a.rang.Before(orders.At) && !now.Before(orders.At)
-	return Alarm{seen, now}, due
+	if due {
+		a.seen, a.rang, a.changed = seen, now, time.Time{}
+	}
+	return a, due
+}
+
+// nextLook makes each pause as long as the wait has lasted, within limits.
+func (a Alarm) nextLook(first time.Duration) time.Time {
+	waited := max(0, a.rang.Sub(a.since))
+	return a.since.Add(waited + min(max(first, waited), LongestPause))
 }

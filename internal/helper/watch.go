@@ -26,12 +26,12 @@ func (c container) watch(ctx context.Context, notify func(key string) error, pau
 		orders = orders.OrDefault()
 		seen := probe.look(ctx, orders)
 		exporter.follow(ctx, seen.run, probe.client(orders))
-		if next, due := alarm.Check(orders, seen, time.Now()); due {
-			// After a failure Pebble starts another watcher, which begins with a notice.
+		var due bool
+		if alarm, due = alarm.Check(orders, seen, time.Now()); due {
+			// After a failure Pebble starts another watcher, to which all that it sees is news.
 			if err := notify(node.WakeNotice); err != nil {
 				return err
 			}
-			alarm = next
 		}
 		select {
 		case <-ctx.Done():

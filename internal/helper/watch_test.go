@@ -35,7 +35,7 @@ func (b *box) follow(changes ...change) {
 	ctx, end := context.WithCancel(b.t.Context())
 	defer end()
 	var notices []string
-	changes = append([]change{{what: "the watcher starts", wakes: true}}, changes...)
+	changes = append([]change{{what: "the watcher starts"}}, changes...)
 	require.NoError(b.t, b.watch(ctx, func(key string) error {
 		notices = append(notices, key)
 		return nil
@@ -72,7 +72,7 @@ func (b *box) serve(handler http.HandlerFunc) *pki.CA {
 	return ca
 }
 
-func TestTheWatcherWakesTheCharmOnceForEachChange(t *testing.T) {
+func TestTheWatcherWakesTheCharmOnceForEachChangeThatIsNews(t *testing.T) {
 	b := newBox(t)
 	var health atomic.Value
 	var secured, overloaded atomic.Bool
@@ -92,17 +92,21 @@ func TestTheWatcherWakesTheCharmOnceForEachChange(t *testing.T) {
 	writes(b, node.WatchFile, node.Watch{Authorities: "another's"})()
 	b.follow(
 		change{"nothing", func() {}, false},
-		change{"a start", writes(b, node.RunFile, node.Run{ID: "1"}), true},
+		change{"a start", writes(b, node.RunFile, node.Run{ID: "1"}), false},
 		change{"its failure", writes(b, node.FailureFile, node.Failure{Run: "1"}), true},
-		change{"another start", writes(b, node.RunFile, node.Run{ID: "2"}), true},
-		change{"the port opens", writes(b, node.RunFile, node.Run{ID: "2", Up: true}), true},
+		change{"another start", writes(b, node.RunFile, node.Run{ID: "2"}), false},
+		change{"the port opens", writes(b, node.RunFile, node.Run{ID: "2", Up: true}), false},
+		change{"an election", answers(`"status":"red","discovered_cluster_manager":true`), false},
+		change{"the users load", func() { secured.Store(true) }, false},
 		change{"the right authority, but no login", orders(0), false},
 		change{"a login", func() {
 			b.write(node.AdminCertFile, admin.CertPEM)
 			b.write(node.AdminKeyFile, admin.KeyPEM)
 		}, true},
-		change{"an election", answers(`"status":"red","discovered_cluster_manager":true`), true},
-		change{"the users load", func() { secured.Store(true) }, true},
+		change{"the users are lost", func() { secured.Store(false) }, true},
+		change{"they load again", func() { secured.Store(true) }, true},
+		change{"the manager is lost", answers(`"status":"red"`), true},
+		change{"another election", answers(`"status":"red","discovered_cluster_manager":true`), true},
 		change{"another colour", answers(`"status":"green","discovered_cluster_manager":true`), true},
 		change{"another node", answers(`"status":"green","discovered_cluster_manager":true,"number_of_nodes":2`), true},
 		change{"a shard moves", answers(`"status":"green","discovered_cluster_manager":true,"number_of_nodes":2,"relocating_shards":1`), false},
@@ -116,17 +120,20 @@ func TestTheWatcherWakesTheCharmOnceForEachChange(t *testing.T) {
 func TestTheWatcherOutlivesOrdersThatItCannotRead(t *testing.T) {
 	b := newBox(t)
 	b.write(node.WatchFile, "{")
-	b.follow(change{"a start", writes(b, node.RunFile, node.Run{ID: "1"}), true})
+	writes(b, node.FailureFile, node.Failure{Run: "1"})()
+	b.follow(change{"a start that fails", writes(b, node.RunFile, node.Run{ID: "1"}), true})
 }
 
 func TestAFaultOfTheMetricsIsLoggedOnce(t *testing.T) {
 	b := newBox(t)
 	b.write(node.MetricsFile, "{")
-	b.follow(change{"a start", writes(b, node.RunFile, node.Run{ID: "1"}), true})
+	b.follow(change{"a start", writes(b, node.RunFile, node.Run{ID: "1"}), false})
 	assert.Regexp(t, `^cannot read .*metrics.json: .*\n$`, b.stderr.(*tail).String())
 }
 
 func TestAWatcherThatCannotPostItsNoticeEnds(t *testing.T) {
 	refused := errors.New("refused")
-	assert.ErrorIs(t, newBox(t).watch(t.Context(), func(string) error { return refused }, Pause), refused)
+	b := newBox(t)
+	writes(b, node.WatchFile, node.Watch{At: time.Now()})()
+	assert.ErrorIs(t, b.watch(t.Context(), func(string) error { return refused }, Pause), refused)
 }

@@ -125,9 +125,11 @@ func (Live) FormatVersion() int { return 1 }
 type Watch struct {
 	// Authorities is the PEM bundle that verifies the node.
 	Authorities string `json:"authorities"`
-	// Every is set while the charm waits for something.
-	Every time.Duration `json:"every,omitempty"`
-	At    time.Time     `json:"at,omitzero"`
+	// Every is set while the charm waits for something that sends no event. The
+	// pauses begin that long, and grow until Awaited or the node changes.
+	Every   time.Duration `json:"every,omitempty"`
+	Awaited string        `json:"awaited,omitempty"`
+	At      time.Time     `json:"at,omitzero"`
 	// Health and Nodes are what the last pass saw. It may have caught a moment
 	// that fell between two of the watcher's looks.
 	Health string `json:"health,omitempty"`

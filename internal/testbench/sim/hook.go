@@ -86,6 +86,7 @@ func (r *Rig) begin(u *Unit, hook *model.Hook) {
 	})
 	u.running = h
 	r.Hooks++
+	u.Hooks++
 	r.tracef("%s: %s", u.Name, hook.Event().Name())
 	h.proceed()
 }
@@ -112,6 +113,7 @@ func (h *run) pause() {
 func (h *run) dispatch() {
 	u, r := h.unit, h.unit.rig
 	env := h.hook.Env()
+	env["JUJU_CHARM_DIR"] = u.CharmDir()
 	parsed := must(juju.ReadHook(func(name string) string { return env[name] }))
 	c, err := r.build(charm.Environment{
 		Juju: juju.NewClient(parsed, h), Dir: r.Dir,
@@ -182,6 +184,9 @@ func (h *run) Run(tool string, args []string, stdin []byte) (juju.Output, error)
 		r.tracef("%s:   %s", h.unit.Name, strings.Join(args, " "))
 	} else if err := h.call("juju", tool, false); err != nil {
 		return juju.Output{}, err
+	}
+	if tool == "secret-get" {
+		r.SecretGets++
 	}
 	stdout, stderr, code := h.hook.Tool(tool, args, stdin)
 	if tool == "relation-set" || tool == "state-set" {

@@ -3,7 +3,9 @@ package sim
 import (
 	"bytes"
 	"fmt"
+	"io/fs"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -122,6 +124,12 @@ func (r *Rig) checkPublic(text string) {
 }
 
 func (r *Rig) checkFiles() {
+	check(filepath.WalkDir(r.scratch, func(file string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && must(entry.Info()).Mode()&0o077 != 0 {
+			r.violate("a hook left %s for others to read", file)
+		}
+		return err
+	}))
 	for _, u := range r.units {
 		u.Pebble.Files.Walk(func(file string, info containers.FileInfo, content []byte) {
 			if info.Mode&0o004 == 0 {

@@ -12,11 +12,13 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"opensearch-charm/charm"
+	"opensearch-charm/internal/helper"
 	"opensearch-charm/internal/testbench/fake/search"
 	"opensearch-charm/internal/testbench/model"
 )
@@ -69,8 +71,8 @@ type Rig struct {
 	// opensearch", "opensearch/1 api PUT /_cluster/settings a.key" and
 	// "opensearch/1 juju commit". A test may clear it.
 	Effects []string
-	// Hooks counts the charm's hooks.
-	Hooks int
+	// Hooks counts the charm's hooks, and SecretGets their calls of secret-get.
+	Hooks, SecretGets int
 
 	t       T
 	build   Build
@@ -83,6 +85,8 @@ type Rig struct {
 	pods    []model.Pod
 	current *run
 	trace   []string
+	// scratch holds the charm's folder of each pod, as far as hooks write to it.
+	scratch string
 
 	// suspended says that the suspend option has been used.
 	suspended bool
@@ -99,6 +103,7 @@ func New(t T, build Build, dir fs.FS, seed uint64) *Rig {
 	if seed != 0 {
 		r.random = rand.New(rand.NewPCG(seed, 0))
 	}
+	r.scratch = must(os.MkdirTemp("", "sim-"))
 	r.Model = model.New(model.Options{Seed: seed, Now: r.Now})
 	check(r.Model.SetModelConfig(map[string]string{"update-status-hook-interval": "1h"}))
 	r.Search = search.NewNetwork(r.Now)
@@ -111,6 +116,7 @@ func (r *Rig) Close() {
 	for _, u := range r.units {
 		u.running.abandon()
 	}
+	check(os.RemoveAll(r.scratch))
 }
 
 // Now is the virtual time.
@@ -243,7 +249,8 @@ func (r *Rig) Settle() {
 	r.stir()
 	r.Until("all is quiet", func() bool {
 		return r.now.Sub(r.stirred) > quiet && !slices.ContainsFunc(r.units, func(u *Unit) bool {
-			return u.running != nil || r.now.Sub(r.stirred) <= u.watcher.orders.Every+5*time.Second || r.Model.Unit(u.Name).Workload.State == "error"
+			return u.running != nil || u.watcher.orders.Every > 0 && r.now.Sub(r.stirred) <= helper.LongestPause+5*time.Second ||
+				r.Model.Unit(u.Name).Workload.State == "error"
 		})
 	})
 	r.checkFiles()

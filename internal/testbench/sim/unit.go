@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,6 +36,8 @@ type Unit struct {
 	Node *search.Node
 	// Starts counts the JVMs that were started, and Failures those that did not boot.
 	Starts, Failures int
+	// Hooks counts its hooks.
+	Hooks int
 	// Held keeps the unit's next container from starting.
 	Held bool
 
@@ -206,6 +210,13 @@ func (u *Unit) RepeatHook() {
 	if hook, err := u.rig.Model.Repeat(u.Name); err == nil {
 		u.rig.begin(u, hook)
 	}
+}
+
+// CharmDir returns the folder in which hooks keep files until the pod goes.
+func (u *Unit) CharmDir() string {
+	dir := filepath.Join(u.rig.scratch, fmt.Sprint(u.App, "-", u.ordinal, "-", u.pod.ID))
+	check(os.MkdirAll(dir, 0o755))
+	return dir
 }
 
 // InHook reports whether a hook of the unit has begun and not ended.

@@ -46,8 +46,8 @@ func (u *Unit) tickWatcher() {
 		w.file, w.orders = file, orders
 	}
 	orders := w.orders.OrDefault()
-	if next, due := w.alarm.Check(orders, u.look(), now); due {
-		w.alarm = next
+	var due bool
+	if w.alarm, due = w.alarm.Check(orders, u.look(), now); due {
 		u.notify(node.WakeNotice)
 	}
 	w.due = now.Add(helper.Pause(orders))
