@@ -162,7 +162,7 @@ func TestAMistakeThatHidesAPluginsInputMakesItUnsure(t *testing.T) {
 
 func TestAnUnknownPluginIsAProblem(t *testing.T) {
 	r := resolve(t, Config{Plugins: "vectr: {a: 1, b: 2}"}, vector, bystander)
-	assert.Equal(t, []juju.Status{juju.Blocked(`fix the plugins option: line 1: "vectr": unknown plugin: use one of bystander, vector`)}, r.Problems)
+	assert.Equal(t, []juju.Status{juju.Blocked(`fix the plugins option: line 1: "vectr": unknown plugin: use one of bystander, vector`).UntilEvent()}, r.Problems)
 	assert.True(t, r.Incomplete)
 	assert.Equal(t, Enabled, find(t, r, "vector").State)
 }

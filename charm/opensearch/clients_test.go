@@ -308,7 +308,8 @@ func TestIdlePassAsksTheSameOfTheClusterForAnyNumberOfClients(t *testing.T) {
 	}
 	r.relateClient("first", "index", "logs")
 	requests, secretReads := idle()
-	require.Positive(t, requests*secretReads)
+	require.Positive(t, requests)
+	assert.Zero(t, secretReads)
 	for i := range 8 {
 		r.relateClient(fmt.Sprint("app", i), "index", "logs")
 	}

@@ -26,7 +26,7 @@ func TestIdleHookAsksJujuEachThingOnce(t *testing.T) {
 	// The rig leaves status-set out. A commit is no call.
 	assert.ElementsMatch(t, slices.Concat([]string{
 		"is-leader", "state-get", "config-get", "goal-state", "opened-ports",
-		"relation-list", "relation-get", "relation-get", "secret-get", "secret-get",
+		"relation-list", "relation-get", "relation-get",
 		"commit",
 	}, slices.Repeat([]string{"relation-ids"}, 9)), deployed(t, "3.5", 1).idleCalls()["juju"])
 }

@@ -41,6 +41,9 @@ func build(env charm.Environment, world unit.World) (*charm.Charm, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := c.Juju.CacheSecrets(); err != nil {
+		return nil, err
+	}
 	c.Ports = []int{node.HTTPPort}
 
 	// No part imports another. What one needs of another is handed over here.

@@ -122,7 +122,7 @@ func TestKNNStaysWhileAPluginNeedsIt(t *testing.T) {
 		"c.yaml": {Data: []byte("{format: 1, name: c, dependencies: [knn]}")},
 	}}
 	assert.Equal(t, juju.Blocked("cannot unload opensearch-knn, opensearch-neural-search while other plugins need it: "+
-		"turn knn back on, or turn off a, b"), shippedSource(t, "knn", in, knnOff, site).Err)
+		"turn knn back on, or turn off a, b").UntilEvent(), shippedSource(t, "knn", in, knnOff, site).Err)
 }
 
 // answering is a cluster that answers every call through one function.

@@ -104,7 +104,7 @@ func (s *sources) refuseOnMember() error {
 	}
 	for _, option := range slices.Sorted(maps.Keys(given)) {
 		if given[option] {
-			s.Report("config", juju.Blocked("%s is for the whole cluster: reset it here, and set it on the main application %s", option, main))
+			s.Report("config", juju.Blocked("%s is for the whole cluster: reset it here, and set it on the main application %s", option, main).UntilEvent())
 		}
 	}
 	for _, endpoint := range s.endpoints {
@@ -113,7 +113,7 @@ func (s *sources) refuseOnMember() error {
 			return err
 		}
 		if len(related) > 0 {
-			s.Report(endpoint, juju.Blocked("this relation is for the whole cluster: remove it here, and integrate the main application %s instead", main))
+			s.Report(endpoint, juju.Blocked("this relation is for the whole cluster: remove it here, and integrate the main application %s instead", main).UntilEvent())
 		}
 	}
 	return nil

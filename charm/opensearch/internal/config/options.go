@@ -24,7 +24,7 @@ func (p *Part) acceptOptions(context.Context) error {
 	accept := func(option string, err error, publish func()) {
 		if err != nil {
 			p.invalid = true
-			p.Report("config", juju.Blocked("%s: %v", option, err))
+			p.Report("config", juju.Blocked("%s: %v", option, err).UntilEvent())
 		} else if p.Unit.Leader && !waits {
 			publish()
 		}

@@ -67,7 +67,7 @@ func (p *Part) reportSettings(context.Context) error {
 		switch {
 		case source.State == plugins.Failed:
 		case refusal.Digest == wish.Digest():
-			p.Report(source.Name, juju.Blocked("OpenSearch refuses it; correct it: %s; its last good settings stay", refusal.Reason))
+			p.Report(source.Name, juju.Blocked("OpenSearch refuses it; correct it: %s; its last good settings stay", refusal.Reason).UntilEvent())
 		case p.Live.Joined && unjudged:
 			p.Report(source.Name, juju.Maintenance("waiting for the leader to apply the settings"))
 		}

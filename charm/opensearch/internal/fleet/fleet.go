@@ -33,7 +33,7 @@ func (p *Part) observeFleet(ctx context.Context) error {
 		// The choice holds from the moment that the application has a CA.
 		roles, err := node.ParseRoles(p.Unit.Options.Roles, p.Node.Image)
 		if err != nil {
-			return juju.Blocked("roles: %v", err)
+			return juju.Blocked("roles: %v", err).UntilEvent()
 		}
 		if !p.Unit.Leader {
 			return nil

@@ -67,7 +67,7 @@ func (p *Part) awaitMain(context.Context) error {
 		return juju.Waiting("waiting for the main application")
 	}
 	if p.Unit.Options.InitHold {
-		return juju.Blocked("init_hold is set: integrate %s with the main application's %s", memberEndpoint, orchestratorEndpoint)
+		return juju.Blocked("init_hold is set: integrate %s with the main application's %s", memberEndpoint, orchestratorEndpoint).UntilEvent()
 	}
-	return juju.Blocked("no node could be elected: add cluster_manager to roles, or integrate %s with the main application's %s", memberEndpoint, orchestratorEndpoint)
+	return juju.Blocked("no node could be elected: add cluster_manager to roles, or integrate %s with the main application's %s", memberEndpoint, orchestratorEndpoint).UntilEvent()
 }

@@ -107,7 +107,7 @@ func (p *Part) checkFleet(context.Context) error {
 		}
 	}
 	if p.Peers.Shared.Roles != nil && p.Peers.Shared.Cluster.Name != "" && p.Peers.CountStaying(p.Peers.Shared.Roles, node.Roles.Data) == 0 {
-		return juju.Blocked("the cluster has no data node: add data to roles, or integrate an application that has it over %s", memberEndpoint)
+		return juju.Blocked("the cluster has no data node: add data to roles, or integrate an application that has it over %s", memberEndpoint).UntilEvent()
 	}
 	return nil
 }

@@ -18,7 +18,7 @@ func (p *Part) ApplySuspend(context.Context) error {
 	named, strangers := unit.ParseSuspend(p.Unit.Options.Suspend, p.Peers.OwnUnits())
 	p.Peers.Own.Suspended = slices.Contains(named, p.Juju.Unit) || p.Peers.Own.Suspended && len(strangers) > 0
 	if len(strangers) > 0 {
-		p.Report("suspend", juju.Blocked("the option names what is no unit of %s: use numbers such as 0,2, not %s", p.Juju.Unit.App(), strings.Join(strangers, ", ")))
+		p.Report("suspend", juju.Blocked("the option names what is no unit of %s: use numbers such as 0,2, not %s", p.Juju.Unit.App(), strings.Join(strangers, ", ")).UntilEvent())
 	}
 	if !p.Peers.Own.Suspended {
 		return nil

@@ -33,7 +33,7 @@ func (p *Part) identifyCluster(context.Context) error {
 			identity.Founder = founders[0].Pod()
 		}
 		// If this hook failed to commit, another leader could name another founder.
-		p.identityIsNew, p.Unit.WakeNow = true, true
+		p.identityIsNew = true
 		return nil
 	}
 	if identity.UUID == "" && !slices.Contains(unit.NodeNames(p.Peers.EveryUnit()), identity.Founder) {

@@ -15,7 +15,12 @@ import (
 func (p *Part) checkVolume(context.Context) error {
 	if p.Peers.Shared.Cluster.Name == "" || p.identityIsNew || p.Peers.Shared.Fleet.Member && p.Peers.Shared.Heap.Profile == "" {
 		if p.needs.OptionsValid() {
-			p.Report("cluster", juju.Waiting("waiting for the leader to set up the cluster"))
+			waiting := juju.Waiting("waiting for the leader to set up the cluster")
+			// Juju tells the leader of its own writes too, but does not promise to.
+			if !p.Unit.Leader {
+				waiting = waiting.UntilEvent()
+			}
+			p.Report("cluster", waiting)
 		}
 		return nil
 	}

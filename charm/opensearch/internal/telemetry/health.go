@@ -17,7 +17,7 @@ func (p *Part) reportHealth(ctx context.Context) error {
 		return nil
 	}
 	if !p.Peers.Shared.AdminReady {
-		return juju.Waiting("waiting for the leader to create the admin user")
+		return juju.Waiting("waiting for the leader to create the admin user").UntilEvent()
 	}
 	health, err := p.Live.Health(ctx)
 	if err != nil {

@@ -33,6 +33,5 @@ func (p *Part) establishAuthority(ctx context.Context) error {
 	if err := p.Charm.Peers.SetLeaderReady(); err != nil {
 		return err
 	}
-	p.Unit.WakeNow = true
 	return juju.Maintenance("creating the cluster's secrets")
 }

@@ -41,7 +41,7 @@ func (s *Secrets) App(label string) (map[string]string, error) {
 	content, err := s.Juju.OwnSecret(label)
 	switch {
 	case errors.Is(err, juju.ErrNotFound):
-		return nil, juju.Waiting("waiting for the leader to create the cluster's secrets")
+		return nil, juju.Waiting("waiting for the leader to create the cluster's secrets").UntilEvent()
 	case err != nil:
 		return nil, err
 	case content["version"] != SecretVersion:

@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -12,6 +11,7 @@ import (
 	"opensearch-charm/internal/api"
 	"opensearch-charm/internal/helper"
 	"opensearch-charm/internal/node"
+	"opensearch-charm/internal/stored"
 	"opensearch-charm/juju"
 )
 
@@ -22,12 +22,13 @@ type Alarm struct {
 	Health api.Health
 }
 
-// How often a unit that is not active looks again at what the watcher cannot see.
+// How soon a unit first looks again for what neither Juju nor the watcher tells of.
+// The watcher then lets the pauses grow.
 const (
 	whileWaiting = 10 * time.Second
-	whileBlocked = 20 * time.Second
-	// A pass spends its timeouts on a node that hangs. Juju runs the hook of a
-	// notice before most others, so passes back to back would crowd those out.
+	// The watcher sees how a boot ends. And a pass spends its timeouts on a node that
+	// hangs: Juju runs the hook of a notice before most others, so passes back to
+	// back would crowd those out.
 	whileSilent = 90 * time.Second
 )
 
@@ -115,21 +116,20 @@ func (a *Alarm) instructWatcher() error {
 	if a.Unit.Authority != nil {
 		watch.Authorities = a.Node.Roots()
 	}
+	var awaited []string
 	for _, component := range a.Charm.Components() {
-		switch component.Status.State {
-		case juju.StateWaiting, juju.StateMaintenance:
-			watch.Every = whileWaiting
-		case juju.StateBlocked:
-			watch.Every = cmp.Or(watch.Every, whileBlocked)
-		case juju.StateActive:
+		if component.Status.NeedsLook() {
+			awaited = append(awaited, component.Label, string(component.Status.State))
 		}
 	}
-	if a.Volume.Ledger.Left {
-		// Stale indices wait for the operator, whose answer the watcher cannot see.
-		watch.Every = cmp.Or(watch.Every, whileBlocked)
-	}
-	if silence, ok := errors.AsType[net.Error](a.Live.Silence); watch.Every > 0 && ok && silence.Timeout() {
-		watch.Every = whileSilent
+	// It is never empty, so the watcher cannot take the record for a missing one.
+	watch.Awaited = stored.Digest(awaited)
+	// Stale indices wait for the operator, whose answer the watcher cannot see.
+	if len(awaited) > 0 || a.Volume.Ledger.Left {
+		watch.Every = whileWaiting
+		if silence, ok := errors.AsType[net.Error](a.Live.Silence); a.Node.Process.Active && !a.Node.Process.Up() || ok && silence.Timeout() {
+			watch.Every = whileSilent
+		}
 	}
 	if err := writeRecord(a.container, node.WatchFile, watch); err != nil {
 		// The disk may be full. With no record, the watcher wakes us now and then.

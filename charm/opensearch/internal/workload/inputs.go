@@ -33,7 +33,7 @@ func (f *Files) chooseInputs(context.Context) error {
 	inputs := wanted
 	if rejected != nil {
 		inputs = rejected.Fallback.WithLive(wanted, verdicts)
-		f.Report("boot", juju.Blocked("a node did not start with the change; correct it: %s; the last good configuration is back", rejected.Reason))
+		f.Report("boot", juju.Blocked("a node did not start with the change; correct it: %s; the last good configuration is back", rejected.Reason).UntilEvent())
 	}
 	inputs.Install = maps.Clone(inputs.Install)
 	f.Staged.Inputs, f.Staged.Epoch, f.Staged.Restarts = inputs, epoch, f.Peers.Shared.Restarts
@@ -72,7 +72,7 @@ func (f *Files) withheld(key, value, keystoreDigest string) bool {
 	if !ok || known.KeystoreDigest != keystoreDigest || known.InputsDigest != node.InputsDigest(value, f.Staged.Epoch, f.Staged.Inputs) {
 		return false
 	}
-	f.Report("boot", juju.Blocked("%s is left out: remove or correct it; the node did not start with it: %s", key, known.Reason))
+	f.Report("boot", juju.Blocked("%s is left out: remove or correct it; the node did not start with it: %s", key, known.Reason).UntilEvent())
 	return true
 }
 

@@ -131,7 +131,7 @@ func (k *Keystore) reloadSecrets(ctx context.Context) error {
 	}
 	var refused *api.ReloadError
 	if err := k.Live.Local.ReloadKeystore(ctx); errors.As(err, &refused) {
-		return juju.Blocked("the node refuses its secure settings; correct them: %s", refused.Reason)
+		return juju.Blocked("the node refuses its secure settings; correct them: %s", refused.Reason).UntilEvent()
 	} else if err != nil {
 		return err
 	}

@@ -18,6 +18,8 @@ import (
 
 // Network is the nodes that can reach each other, and the clusters on their disks.
 type Network struct {
+	// Repositories is what GET /_snapshot lists. A test that wants any serves the rest.
+	Repositories map[string]any
 	// Catalog holds the settings that nodes know. A test may add to it.
 	Catalog map[string]Setting
 	// RecoveryTime is how long copying a shard takes.
@@ -45,7 +47,7 @@ type Network struct {
 // NewNetwork returns a network with no node.
 func NewNetwork(now func() time.Time) *Network {
 	n := &Network{
-		Catalog: catalog(), RecoveryTime: 4 * time.Second, now: now,
+		Catalog: catalog(), Repositories: map[string]any{}, RecoveryTime: 4 * time.Second, now: now,
 		nodes: map[string]*Node{}, disks: map[string]*disk{}, routes: http.NewServeMux(),
 		checks: map[chainCheck]bool{}, keystores: map[string]keystore.Entries{},
 	}

@@ -9,7 +9,7 @@ import (
 func (n *Network) shardRoutes() {
 	empty := func(Request) (int, any) { return http.StatusOK, object{} }
 	n.Handle("POST /_flush", empty)
-	n.HandleElected("GET /_snapshot", empty)
+	n.HandleElected("GET /_snapshot", func(Request) (int, any) { return http.StatusOK, n.Repositories })
 	n.Handle("GET /_cluster/health", func(r Request) (int, any) {
 		if r.Cluster == nil && r.URL.Query().Get("local") != "true" {
 			return noManager()
