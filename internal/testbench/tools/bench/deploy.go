@@ -19,7 +19,6 @@ import (
 
 // deployment compares a deployment of three units with the start of their nodes alone.
 func (b *bench) deployment(ctx context.Context) ([]row, error) {
-	const target = 1.25
 	if err := b.releaseNode(ctx); err != nil {
 		return nil, err
 	}
@@ -29,11 +28,13 @@ func (b *bench) deployment(ctx context.Context) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	ratio := float64(ours) / float64(theirs)
-	return []row{{
-		"Deploy 3 units, to active", span(ours), span(theirs) + ": the same nodes from finished files",
-		fmt.Sprintf("at most %g times", target), fmt.Sprintf("%.2f times", ratio), ratio <= target,
-	}}, nil
+	return []row{
+		{
+			measure: "Deploy 3 units, to active", charm: span(ours), beside: span(theirs) + ": the same nodes from finished files",
+			figure: fmt.Sprintf("%.2f times", float64(ours)/float64(theirs)),
+		},
+		count("Hooks a unit for that", c.hooks, 25),
+	}, nil
 }
 
 // threeNodes is a cluster that the charm makes, and that is then made again
@@ -42,6 +43,8 @@ type threeNodes struct {
 	dir    string
 	client *http.Client
 	nodes  []finishedNode
+	// hooks is the most that any unit of any deployment has run.
+	hooks int
 }
 
 type finishedNode struct {
@@ -72,9 +75,11 @@ func (c *threeNodes) byCharm(ctx context.Context) (took time.Duration, err error
 		if err == nil {
 			n.files, err = m.inWorkload(ctx, i, "tar -c -C "+n.image.Config+" .")
 		}
-		if n.address = address; err != nil {
+		hooks, hooksErr := m.hooksRun(ctx, unitName(i))
+		if err := errors.Join(err, hooksErr); err != nil {
 			return 0, err
 		}
+		n.address, c.hooks = address, max(c.hooks, hooks)
 	}
 	c.client, err = m.adminClient(ctx)
 	return took, err

@@ -38,6 +38,7 @@ var measures = []measure{
 	{"setting", (*bench).dynamicSetting},
 	{"secret", (*bench).secretRotation},
 	{"deploy", (*bench).deployment},
+	{"waits", (*bench).waits},
 	{"scale", (*bench).scale},
 }
 

@@ -110,6 +110,16 @@ func (m model) awaitActive(ctx context.Context) ([]string, error) {
 	return addresses, nil
 }
 
+// hooksRun counts the hooks that a unit's agent has logged.
+func (m model) hooksRun(ctx context.Context, unit string) (int, error) {
+	log, err := m.ask(ctx, "debug-log", "--replay", "--no-tail", "--include", unit)
+	hooks := strings.Count(log, ` ran "`)
+	if err == nil && hooks == 0 {
+		err = fmt.Errorf("the log shows no hook of %s", unit)
+	}
+	return hooks, err
+}
+
 // hook is what the stopwatch notes of one run of dispatch.
 type hook struct {
 	Name  string

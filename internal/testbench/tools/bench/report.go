@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// row is one target, and what was found.
+// row is one measure. Not every one has a target.
 type row struct {
 	measure, charm, beside string
 	target, figure         string
@@ -23,7 +23,9 @@ func table(rows []row) string {
 	text.WriteString("| Measure | This charm | Beside | Target | Figure | Verdict |\n| --- | --- | --- | --- | --- | --- |\n")
 	for _, r := range rows {
 		verdict := "**missed**"
-		if r.met {
+		if r.target == "" {
+			verdict = ""
+		} else if r.met {
 			verdict = "met"
 		}
 		fmt.Fprintf(&text, "| %s | %s | %s | %s | %s | %s |\n", r.measure, r.charm, r.beside, r.target, r.figure, verdict)
@@ -31,13 +33,23 @@ func table(rows []row) string {
 	return text.String()
 }
 
-// faster is the row of a target that is a speed-up.
-func faster(measure string, ours time.Duration, other string, theirs time.Duration, target float64) row {
-	ratio := float64(theirs) / float64(ours)
-	return row{
-		measure, span(ours), span(theirs) + ": " + other,
-		fmt.Sprintf("%g times faster", target), fmt.Sprintf("%.1f times", ratio), ratio >= target,
+func (r row) against(target string, met bool) row {
+	r.target, r.met = target, met
+	return r
+}
+
+// faster is the row of a speed-up.
+func faster(measure string, ours time.Duration, other string, theirs time.Duration) row {
+	return row{measure: measure, charm: span(ours), beside: span(theirs) + ": " + other, figure: fmt.Sprintf("%.1f times faster", float64(theirs)/float64(ours))}
+}
+
+// count is the row of a number with a limit.
+func count(measure string, found, limit int) row {
+	target := "0"
+	if limit > 0 {
+		target = fmt.Sprint("at most ", limit)
 	}
+	return row{measure: measure, charm: fmt.Sprint(found)}.against(target, found <= limit)
 }
 
 func span(d time.Duration) string {

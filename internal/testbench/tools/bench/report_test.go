@@ -27,13 +27,27 @@ func TestCompareTakesTurnsAndLeavesOutWarmUps(t *testing.T) {
 func TestTableGivesVerdicts(t *testing.T) {
 	rows, err := scaleRows("BenchmarkScale-2 \t 21\t 44328402 ns/op\t 20.00 hooks/setting-10\t 201.0 hooks/setting-100\t 5000000 ns/idle-10\t 30000000 ns/idle-100\n")
 	require.NoError(t, err)
-	text := table(append(rows, faster("Hook", 300*time.Millisecond, "Python", time.Second, 4)))
-	assert.Contains(t, text, "| 30.0 ms | 5.0 ms: with 10 and 10 | at most 10 times | 6.0 times | met |\n")
-	assert.Regexp(t, `\| 201 \| 20: .* \*\*missed\*\* \|`, text)
-	assert.Contains(t, text, "| Hook | 300.0 ms | 1.00 s: Python | 4 times faster | 3.3 times | **missed** |\n")
+	text := table(append(rows, faster("Hook", 300*time.Millisecond, "Python", time.Second).against("4 times faster", false), count("Calls", 0, 0)))
+	assert.Contains(t, text, "| 30.0 ms | 5.0 ms: with 10 and 10 |  | 6.0 times |  |\n")
+	assert.Contains(t, text, "| Calls | 0 |  | 0 |  | met |\n")
+	assert.Contains(t, text, "| Hook | 300.0 ms | 1.00 s: Python | 4 times faster | 3.3 times faster | **missed** |\n")
 
 	_, err = scaleRows("PASS\n")
 	assert.ErrorContains(t, err, "reports no ns/idle-10")
+}
+
+func TestWaitsAreJudged(t *testing.T) {
+	for out, met := range map[string]bool{
+		" 9.000 hooks/first-wait\t 6.000 hooks/later-wait\t 0 hooks/mistake\t 100.0 s/notice\n":     true,
+		" 30.00 hooks/first-wait\t 30.00 hooks/later-wait\t 28.00 hooks/mistake\t 121.0 s/notice\n": false,
+	} {
+		rows, err := waitRows(out)
+		require.NoError(t, err)
+		require.Len(t, rows, 3)
+		for _, r := range rows {
+			assert.Equal(t, met, r.met, r.measure)
+		}
+	}
 }
 
 func TestChoose(t *testing.T) {

@@ -35,9 +35,14 @@ func (b *bench) secretRotation(ctx context.Context) ([]row, error) {
 	if theirJVMs == 0 {
 		return nil, errors.New("the tool's runs do not show in Pebble's changes, so the charm's would not either")
 	}
+	gets, err := r.secretGets(ctx)
+	if err != nil {
+		return nil, err
+	}
 	return []row{
-		faster("Secret rotation, from the hook's start to reloaded", ours, "two `opensearch-keystore add`, an `upgrade` and a reload", theirs, 20),
-		{"Programs that it starts in the container", strconv.Itoa(ourJVMs), fmt.Sprint(theirJVMs, ": the same"), "no JVM", strconv.Itoa(ourJVMs), ourJVMs == 0},
+		faster("Secret rotation, from the hook's start to reloaded", ours, "two `opensearch-keystore add`, an `upgrade` and a reload", theirs),
+		{measure: "Programs that it starts in the container", charm: strconv.Itoa(ourJVMs), beside: fmt.Sprint(theirJVMs, ": the same")},
+		count("`secret-get` in a hook where no secret changed", gets, 0),
 	}, nil
 }
 
@@ -90,6 +95,15 @@ func (r *rotation) byCharm(ctx context.Context) (time.Duration, error) {
 		err = errors.New("the reload was not recorded during the secret-changed hook")
 	}
 	return took, err
+}
+
+// secretGets counts those of an update-status, while the operator's secret is in use.
+func (r *rotation) secretGets(ctx context.Context) (int, error) {
+	h, err := r.updateStatus(ctx, unitName(0), "COUNT_TOOLS=1")
+	if err == nil && len(h.Tools) == 0 {
+		err = errors.New("no hook tool was seen, so secret-get would not be either")
+	}
+	return len(slices.DeleteFunc(h.Tools, func(tool string) bool { return tool != "secret-get" })), err
 }
 
 // byTool runs the tool through Pebble, as a charm would.

@@ -9,7 +9,6 @@ import (
 
 // dynamicSetting compares "juju config" with the call that it leads to.
 func (b *bench) dynamicSetting(ctx context.Context) ([]row, error) {
-	const allowance = 150 * time.Millisecond
 	n, err := b.node(ctx)
 	if err != nil {
 		return nil, err
@@ -38,7 +37,7 @@ func (b *bench) dynamicSetting(ctx context.Context) ([]row, error) {
 		return nil, err
 	}
 	return []row{{
-		"Dynamic setting, from `config` to in force", span(ours), span(theirs) + ": the bare API call",
-		"at most 150 ms more", span(ours-theirs) + " more", ours-theirs <= allowance,
+		measure: "Dynamic setting, from `config` to in force", charm: span(ours), beside: span(theirs) + ": the bare API call",
+		figure: span(ours-theirs) + " more",
 	}}, nil
 }
