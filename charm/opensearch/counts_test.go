@@ -151,6 +151,18 @@ func TestAWaitForWhatSendsNoEventSlowsDownAndStillEnds(t *testing.T) {
 	}
 }
 
+func TestAMistakeInAnOptionDoesNotHideAWait(t *testing.T) {
+	r, up := deployed(t, "3.5", 1), false
+	serveSnapshots(r, &up)
+	fleetRig{r}.relateS3(sim.App, "key")
+	r.configure("backup_retention", "long")
+	require.NotContains(t, r.Search.Repositories, "s3-repository")
+	up = true
+	r.Run(2 * time.Minute)
+	assert.Contains(t, r.Search.Repositories, "s3-repository")
+	r.assertStatus("^blocked: .*backup_retention")
+}
+
 func TestANewWaitDoesNotInheritTheSlownessOfAnOldOne(t *testing.T) {
 	r := deployed(t, "3.5", 1)
 	awaitGrant(r.Rig)

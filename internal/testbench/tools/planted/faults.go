@@ -66,7 +66,11 @@ var faults = []fault{
 	},
 	{
 		invariant: 7, name: "no-timed-notices", file: "internal/helper/alarm.go",
-		sound: "orders.Every > 0 && now", faulty: "!PLANTED && orders.Every > 0 && now",
+		sound: "orders.Every > 0 && !now", faulty: "!PLANTED && orders.Every > 0 && !now",
+	},
+	{
+		invariant: 2, name: "keeps-changed-secret", file: "juju/secret_cache.go",
+		sound: "return c.cache.drop(c.Event.Secret)", faulty: "if PLANTED { return nil }; return c.cache.drop(c.Event.Secret)",
 	},
 	{
 		invariant: 7, name: "believes-one-ping", file: parts + "workload/alarm.go",

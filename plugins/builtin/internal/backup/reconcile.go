@@ -103,7 +103,12 @@ func (s Service) reconcile(ctx context.Context, m *memory) error {
 	}
 	if err := p.run(ctx); err != nil {
 		m.Checked, m.CheckedAt = "", time.Time{}
-		return cmp.Or(badSchedule, badRetention, p.report(err))
+		fault := p.report(err)
+		if mistake := cmp.Or(badSchedule, badRetention); mistake != nil {
+			// It stands for the fault too, whose end sends no event.
+			return juju.Blocked("%v", mistake)
+		}
+		return fault
 	}
 	return cmp.Or(badSchedule, badRetention, p.status())
 }
