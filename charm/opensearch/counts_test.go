@@ -1,6 +1,7 @@
 package opensearch
 
 import (
+	"crypto/x509"
 	"encoding/json"
 	"net/http"
 	"slices"
@@ -198,7 +199,8 @@ func TestNoSecretIsReadInAHookWhereNoneChanged(t *testing.T) {
 		// This one gets its password in the databag.
 		r.relateOther("plain", "requires: {search: {interface: opensearch_client}}").publish("index", "plain")
 		r.relateScraper("scraper")
-		r.relateSigner(nil)
+		// A renewal would change a secret.
+		r.relateSigner(func(s *signer) { s.spoil = func(c *x509.Certificate) { c.NotAfter = c.NotAfter.AddDate(0, 1, 0) } })
 		r.assertNoSecretIsRead(sim.App)
 		assert.True(t, client.works())
 	})

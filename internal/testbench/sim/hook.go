@@ -187,6 +187,7 @@ func (h *run) Run(tool string, args []string, stdin []byte) (juju.Output, error)
 	}
 	if tool == "secret-get" {
 		r.SecretGets++
+		r.tracef("%s:   secret-get %s", h.unit.Name, strings.Join(args, " "))
 	}
 	stdout, stderr, code := h.hook.Tool(tool, args, stdin)
 	if tool == "relation-set" || tool == "state-set" {
