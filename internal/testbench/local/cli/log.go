@@ -24,8 +24,15 @@ type logFilter struct {
 func (s *session) debugLog() *cobra.Command {
 	var filter logFilter
 	var replay, noTail bool
-	var lines uint
-	cmd := s.command("debug-log", "Print the model's log, and follow it", 0, 0, func(ctx context.Context, _ []string) error {
+	var lines, limit uint
+	var cmd *cobra.Command
+	cmd = s.command("debug-log", "Print the model's log, and follow it", 0, 0, func(ctx context.Context, _ []string) error {
+		if cmd.Flags().Changed("lines") && (noTail || replay || limit > 0) {
+			return errors.New("--lines follows the log from near its end, so it takes no --no-tail, --replay or --limit: try --limit alone")
+		}
+		if limit > 0 {
+			lines, noTail = limit, true
+		}
 		filter.level = strings.ToUpper(filter.level)
 		if !slices.Contains(model.LogLevels(), filter.level) {
 			return fmt.Errorf("level %q is not one of %s", filter.level, strings.Join(model.LogLevels(), ", "))
@@ -38,6 +45,8 @@ func (s *session) debugLog() *cobra.Command {
 			entries = slices.DeleteFunc(entries, func(e model.LogEntry) bool { return !filter.shows(e) })
 			if backlog && !replay {
 				entries = lastOf(entries, lines)
+			} else if limit > 0 {
+				entries = entries[:min(uint(len(entries)), limit)]
 			}
 			var text strings.Builder
 			for _, e := range entries {
@@ -58,6 +67,7 @@ func (s *session) debugLog() *cobra.Command {
 	flags.BoolVar(&replay, "replay", false, "start at the beginning")
 	flags.BoolVar(&noTail, "no-tail", false, "stop at the end")
 	flags.UintVarP(&lines, "lines", "n", 10, "start this many lines from the end")
+	flags.UintVar(&limit, "limit", 0, "show this many lines, and stop")
 	flags.StringArrayVarP(&filter.include, "include", "i", nil, "show only this unit or application")
 	flags.StringArrayVarP(&filter.exclude, "exclude", "x", nil, "hide this unit or application")
 	flags.StringArrayVar(&filter.modules, "include-module", nil, "show only this module and those below it")
