@@ -3,15 +3,16 @@
 # This workflow has not been run yet: the scripts have only met juju-local.
 #
 # A script is portable if it keeps juju-local's own commands behind [local], and
-# needs nothing on the runner's loopback, which pods cannot reach. These are not:
-#
-#   backups, fleet, node-3.5, upgrade   use the S3 server on loopback
-#   observability                       runs Prometheus and a Loki endpoint on loopback
-#   rock                                needs an image in Canonical's layout without k-NN
+# needs nothing on the runner's loopback, which pods cannot reach. Those that are
+# not in the matrix run an S3 server, Prometheus or a Loki endpoint there.
 name: Juju
 
 on:
   workflow_dispatch:
+    inputs:
+      rock:
+        description: Canonical's rock of OpenSearch 3, as an image reference. By default the repository variable OPENSEARCH_ROCK.
+        type: string
   schedule:
     - cron: "17 3 * * 1"
 
@@ -23,6 +24,7 @@ env:
   # The releases of the test images, whose messages the scripts match.
   IMAGE2: opensearchproject/opensearch:2.19.1
   IMAGE3: opensearchproject/opensearch:3.5.0
+  IMAGE_ROCK: ${{ inputs.rock || vars.OPENSEARCH_ROCK }}
   # The first wait of a script includes the download of its images.
   E2E_TIMEOUT: 15m
   # Some releases of 3.6 hide --attach-storage, which the volumes script uses.
@@ -42,13 +44,22 @@ jobs:
         include:
           - {release: "3.5", script: clients}
           - {release: "3.5", script: cluster}
+          - {release: rock, script: rock}
     steps:
+      - name: Check that the rock is named
+        if: matrix.release == 'rock' && env.IMAGE_ROCK == ''
+        run: |
+          echo "::error::No image is given for Canonical's rock: set the repository variable OPENSEARCH_ROCK, or the input rock"
+          exit 1
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
+      # Volumes share the runner's disk, and OpenSearch places no replica on one that is 85% full.
+      - name: Free disk space
+        run: sudo rm -rf /usr/local/lib/android /usr/local/.ghcup /usr/share/dotnet
       - name: Install Kubernetes and Juju
         run: |
           sudo snap install --classic concierge
