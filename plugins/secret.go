@@ -25,8 +25,8 @@ func readSecret(client *juju.Client, id juju.SecretID, key, user string) (string
 	case errors.Is(err, juju.ErrPermissionDenied):
 		return "", juju.Blocked("the secret is not granted: run juju grant-secret %s %s, for %s", id, client.Unit.App(), user)
 	case errors.Is(err, juju.ErrNotFound):
-		return "", juju.Blocked("the secret of %s does not exist: run juju add-secret NAME %s#file=FILE, "+
-			"then juju grant-secret NAME %s, and set the option to the new URI in place of %s", user, key, client.Unit.App(), id).UntilEvent()
+		return "", juju.Blocked("the secret does not exist: run juju add-secret NAME %s#file=FILE, "+
+			"then juju grant-secret NAME %s, and give %s the new URI in place of %s", key, client.Unit.App(), user, id).UntilEvent()
 	case err != nil:
 		return "", juju.Waiting("waiting for the secret of %s: %v", user, err)
 	}

@@ -85,7 +85,7 @@ func TestClaimPolicyWithoutTrust(t *testing.T) {
 	k.trust(false)
 	r.Config(claimPolicyOption, string(retain))
 	r.Settle()
-	assert.Regexp(t, "^active.*not enforced, so removal would still delete the volumes: run juju trust opensearch", r.Leader().Status())
+	assert.Regexp(t, "^active.*not enforced: run juju trust opensearch.*removal would still delete the volumes", r.Leader().Status())
 
 	// The rights come after the hook that announces them.
 	r.Must(r.Model.Trust(sim.App, true))

@@ -53,19 +53,20 @@ func (p *Part) enforceClaimPolicy(ctx context.Context) error {
 	case policy == unit.Retain && !p.Peers.Shared.ClaimsOwned:
 		return nil
 	}
-	problem := unit.ClaimPolicyOption + " is not enforced"
+	const problem = unit.ClaimPolicyOption + " is not enforced"
+	danger := ""
 	if p.Peers.Shared.ClaimsOwned && policy != unit.DeleteWithApplication {
-		problem += ", so removal would still delete the volumes"
+		danger = "; removal would still delete the volumes"
 	}
 	if !errors.Is(err, kube.ErrForbidden) {
 		p.Unit.WakeBy(p.Now().Add(claimsLater))
-		return juju.Active("%s: %v", problem, err)
+		return juju.Active("%s%s: %v", problem, danger, err)
 	}
 	if p.Juju.Event.Kind == juju.ConfigChanged {
 		// A change of trust causes this hook too.
 		p.Unit.WakeBy(p.Now().Add(trustDelay))
 	}
-	return juju.Active("%s: run juju trust %s --scope=cluster", problem, p.Juju.Unit.App())
+	return juju.Active("%s: run juju trust %s --scope=cluster%s", problem, p.Juju.Unit.App(), danger)
 }
 
 // setClaimOwners decides whether the claims go with the application, and returns them.

@@ -38,7 +38,7 @@ func parseSchedule(text string, now time.Time) (cron.Schedule, error) {
 		err = errors.New("the interval must be over a second")
 	}
 	if err != nil {
-		return nil, juju.Blocked(`backup_schedule %.60q is wrong (%.100v): give a cron expression in UTC, such as "0 3 * * *"`, text, err).UntilEvent()
+		return nil, juju.Blocked(`backup_schedule %.60q is wrong: give a cron expression in UTC, such as "0 3 * * *": %.100v`, text, err).UntilEvent()
 	}
 	return schedule, nil
 }
