@@ -74,6 +74,8 @@ options:
       deletes all of them, and so all data, when the application is removed. Both
       need juju trust. "Retain" keeps them, with a hazard: an old volume can rejoin
       with stale indices, which are reported, and never imported or wiped unasked.
+      On Juju 4.0 no value has an effect: Juju deletes the claims of every removed
+      unit, and keeps their volumes.
   certificate_lifetime:
     type: string
     default: 365d

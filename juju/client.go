@@ -3,6 +3,7 @@ package juju
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 	"unicode/utf8"
 )
@@ -104,6 +105,12 @@ func (c *Client) forget(words ...string) {
 			delete(c.facts, key)
 		}
 	}
+}
+
+// ForgetFailures makes the questions that Juju failed to answer be asked again.
+// It is for a hook that waits.
+func (c *Client) ForgetFailures() {
+	maps.DeleteFunc(c.facts, func(_ string, known fact) bool { return known.err != nil })
 }
 
 const jsonFormat = "--format=json"

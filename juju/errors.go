@@ -37,6 +37,10 @@ func (e *ToolError) Unwrap() error {
 	if strings.HasPrefix(e.Message, "secret URI ") && strings.HasSuffix(e.Message, " not valid") {
 		return ErrNotFound
 	}
+	// Juju 4.0's words for a secret with no grant.
+	if strings.Contains(e.Message, "is not allowed to") {
+		return ErrPermissionDenied
+	}
 	for _, cause := range []error{ErrNotLeader, ErrPermissionDenied, ErrNotFound} {
 		if strings.Contains(e.Message, cause.Error()) {
 			return cause

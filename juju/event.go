@@ -71,6 +71,8 @@ type Hook struct {
 	Model     string
 	ModelUUID string
 	CharmDir  string
+	// Version is Juju's, like "3.6.11".
+	Version string
 }
 
 // ReadHook reads the environment that Juju prepared. An event that this
@@ -81,6 +83,7 @@ func ReadHook(getenv func(string) string) (Hook, error) {
 		Model:     getenv("JUJU_MODEL_NAME"),
 		ModelUUID: getenv("JUJU_MODEL_UUID"),
 		CharmDir:  getenv("JUJU_CHARM_DIR"),
+		Version:   getenv("JUJU_VERSION"),
 	}
 	if hook.Unit.Number() < 0 {
 		return Hook{}, errors.New("cannot find a unit in JUJU_UNIT_NAME: this program is a charm, deploy it with juju")

@@ -31,15 +31,24 @@ func (p *Peers) Handle(ctx context.Context, _ juju.Event) error { return p.confi
 
 // Ready implements Handler. Juju creates the relation after the install hook.
 func (p *Peers) Ready() (bool, error) {
-	relations, err := p.client.Relations(p.endpoint)
+	relations, err := p.relations()
 	return len(relations) > 0, err
+}
+
+// relations includes the one that this hook breaks, whose data can still be read.
+// Juju may break a peer relation as it removes the unit or the application.
+func (p *Peers) relations() ([]juju.Relation, error) {
+	if event := p.client.Event; event.Kind == juju.RelationBroken && event.Relation.Endpoint == p.endpoint {
+		return []juju.Relation{event.Relation}, nil
+	}
+	return p.client.Relations(p.endpoint)
 }
 
 // Context implements Handler.
 func (p *Peers) Context() (any, error) { return p.LeaderData() }
 
 func (p *Peers) relation() (juju.Relation, error) {
-	relations, err := p.client.Relations(p.endpoint)
+	relations, err := p.relations()
 	if err != nil {
 		return juju.Relation{}, err
 	}

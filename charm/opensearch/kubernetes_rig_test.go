@@ -27,6 +27,7 @@ func newKubernetesRig(t *testing.T, seed uint64) (rig, *fakeKubernetes) {
 			Kubernetes: func() (unit.Kubernetes, error) { return k, nil },
 		})
 	}, charmFiles(), seed)
+	chooseJuju(t, k.rig)
 	t.Cleanup(func() {
 		k.rig.Close()
 		if t.Failed() && os.Getenv("SIM_TRACE") != "" {

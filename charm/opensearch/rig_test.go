@@ -49,6 +49,7 @@ type rig struct {
 func newRig(t *testing.T) rig {
 	t.Helper()
 	r := sim.New(t, buildIn, charmFiles(), 0)
+	chooseJuju(t, r)
 	t.Cleanup(func() {
 		r.Close()
 		if t.Failed() && os.Getenv("SIM_TRACE") != "" {

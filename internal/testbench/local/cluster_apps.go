@@ -182,7 +182,7 @@ func (c *cluster) statefulSetObject(set model.StatefulSet) fields {
 	return fields{
 		"metadata": fields{
 			"name": set.Name, "labels": appLabels(set.Name),
-			"annotations": fields{idAnnotation: set.ID, "juju.is/version": model.Version, "model.juju.is/id": c.model.UUID()},
+			"annotations": fields{idAnnotation: set.ID, "juju.is/version": c.model.Version(), "model.juju.is/id": c.model.UUID()},
 		},
 		"spec": fields{
 			"replicas": set.Replicas, "serviceName": set.Name + "-endpoints", "podManagementPolicy": "Parallel",

@@ -173,8 +173,12 @@ func (r *runner) remove(ctx context.Context) error {
 		m.mu.Lock()
 		doomed := m.doomedClaims[v.Claim]
 		m.mu.Unlock()
-		if doomed && r.model.Unit(r.spec.Unit).Life == "dead" {
+		switch {
+		case r.model.Unit(r.spec.Unit).Life != "dead":
+		case doomed:
 			err = errors.Join(err, m.cluster.destroyStorage(ctx, v.ID))
+		case r.model.Version() == model.Version4:
+			err = errors.Join(err, m.cluster.detachStorage(ctx, v.ID))
 		}
 	}
 	return errors.Join(err, m.cluster.podGone(ctx, r.spec))

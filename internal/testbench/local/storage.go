@@ -21,6 +21,8 @@ type storageRecord struct {
 	name, volume string
 	// app and claim are empty from an import until the storage is attached.
 	app, claim string
+	// released says that Juju has deleted the claim, whose name a new unit may have.
+	released bool
 }
 
 // Storage is a storage instance.
@@ -111,7 +113,7 @@ func (c *cluster) destroyStorage(ctx context.Context, id string) error {
 	case s == nil:
 	case c.api == nil:
 		err = RemoveAll(c.volumeDir(s.volume))
-	case s.claim == "":
+	case s.claim == "" || s.released:
 		err = c.remove(ctx, volumes, s.volume, nil)
 	default:
 		err = errors.Join(c.remove(ctx, claims, s.claim, nil), c.remove(ctx, volumes, s.volume, nil))
@@ -120,6 +122,28 @@ func (c *cluster) destroyStorage(ctx context.Context, id string) error {
 		delete(c.storage, id)
 	}
 	return err
+}
+
+// detachStorage deletes a removed unit's claim and keeps its volume, as Juju 4.0 does.
+func (c *cluster) detachStorage(ctx context.Context, id string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := c.storage[id]
+	if s == nil {
+		return nil
+	}
+	s.released = true
+	if c.api == nil {
+		return nil
+	}
+	if err := c.retain(ctx, s.volume); err != nil {
+		return err
+	}
+	return c.remove(ctx, claims, s.claim, nil)
+}
+
+func (c *cluster) retain(ctx context.Context, volume string) error {
+	return c.patch(ctx, c.path(volumes, volume), fields{"spec": fields{"persistentVolumeReclaimPolicy": "Retain"}})
 }
 
 // ImportFilesystem makes a PersistentVolume into detached storage, and returns
@@ -174,7 +198,7 @@ func (c *cluster) release(ctx context.Context, v persistentVolume, storage strin
 			return fmt.Errorf("its claim %s is not Juju's for a storage named %q", claim.Name, storage)
 		}
 	}
-	if err := c.patch(ctx, c.path(volumes, v.Name), fields{"spec": fields{"persistentVolumeReclaimPolicy": "Retain"}}); err != nil {
+	if err := c.retain(ctx, v.Name); err != nil {
 		return err
 	}
 	if claim.Name != "" {

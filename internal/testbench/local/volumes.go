@@ -53,8 +53,12 @@ func (c *cluster) publishVolumes(ctx context.Context) error {
 		"name": storageClass, "annotations": fields{"storageclass.kubernetes.io/is-default-class": "true"},
 	}})
 	for _, s := range c.storage {
+		if s.released {
+			err = errors.Join(err, c.provision(ctx, s.volume, s.claim, "deleted", "Retain"))
+			continue
+		}
 		uid, claimErr := c.create(ctx, claims, claimObject(s.claim, s.app, s.name, s.volume))
-		err = errors.Join(err, claimErr, c.provision(ctx, s.volume, s.claim, uid))
+		err = errors.Join(err, claimErr, c.provision(ctx, s.volume, s.claim, uid, "Delete"))
 	}
 	return err
 }
@@ -113,7 +117,7 @@ func (c *cluster) syncVolumes(ctx context.Context, seen observed) error {
 		name := "pvc-" + claim.UID
 		_, made := seen.volumes[name]
 		if claim.Annotations["volume.kubernetes.io/storage-provisioner"] == provisioner && claim.Spec.VolumeName == "" && !made {
-			errs = append(errs, c.provision(ctx, name, claim.Name, claim.UID))
+			errs = append(errs, c.provision(ctx, name, claim.Name, claim.UID, "Delete"))
 		}
 	}
 	for _, v := range seen.volumes {
@@ -133,12 +137,12 @@ func (c *cluster) syncVolumes(ctx context.Context, seen observed) error {
 	return errors.Join(errs...)
 }
 
-func (c *cluster) provision(ctx context.Context, name, claim, claimUID string) error {
+func (c *cluster) provision(ctx context.Context, name, claim, claimUID, reclaim string) error {
 	_, err := c.create(ctx, volumes, fields{
 		"metadata": fields{"name": name, "annotations": fields{"pv.kubernetes.io/provisioned-by": provisioner}},
 		"spec": fields{
 			"storageClassName": storageClass, "accessModes": []string{"ReadWriteOnce"}, "capacity": fields{"storage": volumeSize},
-			"persistentVolumeReclaimPolicy": "Delete", "hostPath": fields{"path": c.volumeDir(name)},
+			"persistentVolumeReclaimPolicy": reclaim, "hostPath": fields{"path": c.volumeDir(name)},
 			"claimRef": fields{"namespace": c.model.Name(), "name": claim, "uid": claimUID},
 		},
 	})

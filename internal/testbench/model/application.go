@@ -20,6 +20,10 @@ type application struct {
 	units   []*unit // by ordinal
 	// storageIDs outlive units: one that returns gets its volumes back.
 	storageIDs map[string]string
+	// lastDead names the unit that died last, and lookups counts goal-states since.
+	lastDead   string
+	lastDeadAt time.Time
+	lookups    int
 
 	template  *template // for new pods
 	previous  *template // for pods below the partition
@@ -64,6 +68,8 @@ type DeployOptions struct {
 func (m *Model) Deploy(name string, charm *Charm, opts DeployOptions) error {
 	defer m.change()()
 	switch {
+	case m.dying:
+		return fmt.Errorf("cannot add application %q: the model is being destroyed", name)
 	case !validName.MatchString(name):
 		return fmt.Errorf("invalid application name %q: use lower-case words joined by hyphens, each with a letter", name)
 	case m.apps[name] != nil:
@@ -194,30 +200,6 @@ func (m *Model) checkRefresh(app *application, charm *Charm) error {
 		}
 	}
 	return nil
-}
-
-// RemoveApplication starts the removal of an application, its units and its
-// relations.
-func (m *Model) RemoveApplication(appName string) error {
-	defer m.change()()
-	app, err := m.app(appName)
-	if err != nil {
-		return err
-	}
-	app.dying, app.scale = true, 0
-	for _, r := range m.relationsOf(app) {
-		r.dying = true
-	}
-	return nil
-}
-
-func (m *Model) collectApplications() {
-	for name, app := range m.apps {
-		if app.dying && len(app.units) == 0 && len(m.relationsOf(app)) == 0 {
-			m.forgetSecretsOf(name)
-			delete(m.apps, name)
-		}
-	}
 }
 
 // Charm returns the charm that an application's new pods run. The caller must

@@ -31,7 +31,7 @@ func (h *Hook) Env() map[string]string {
 		"JUJU_MODEL_UUID":           h.m.uuid,
 		"JUJU_PRINCIPAL_UNIT":       "",
 		"JUJU_UNIT_NAME":            h.u.name,
-		"JUJU_VERSION":              Version,
+		"JUJU_VERSION":              h.m.version(),
 		"LANG":                      "C.UTF-8",
 		"PATH":                      ToolsDir(h.u.name) + ":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
 	}

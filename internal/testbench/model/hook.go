@@ -147,6 +147,9 @@ func (m *Model) begin(u *unit, e Event, forced bool) *Hook {
 func (h *Hook) startOwedHook() {
 	m, u, e := h.m, h.u, h.event
 	u.again, u.resolved = nil, false
+	if u.life == dying && (e.Kind == StorageDetaching || e.Kind == Stop || e.Kind == Remove) {
+		u.app.markUnits()
+	}
 	switch {
 	case e.Container != "":
 		u.pod.take(e)

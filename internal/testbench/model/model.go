@@ -29,9 +29,6 @@ import (
 	"time"
 )
 
-// Version is the Juju release that the model reports to charms and clients.
-const Version = "3.6.11"
-
 // Options configures a model. The zero value is usable.
 type Options struct {
 	// Name is the model's name, "local" by default.
@@ -57,6 +54,8 @@ type Model struct {
 	rand    *rand.Rand
 	uuid    string
 	changed chan struct{}
+	juju4   bool
+	dying   bool
 
 	apps      map[string]*application
 	relations map[int]*relation

@@ -118,6 +118,7 @@ func (m *Model) podGone(u *unit) {
 	m.skipSecretChanges(u)
 	if u.life == dead {
 		u.pod.gone = true
+		m.releaseStorage(u)
 		// Units stay indexed by ordinal, so they are dropped from the top.
 		for n := len(u.app.units); n > 0 && u.app.units[n-1].pod.gone; n-- {
 			u.app.units = u.app.units[:n-1]

@@ -277,7 +277,7 @@ func (m *Model) relationEvent(u *unit, r *relation, s *scope) (Event, bool) {
 		}
 	}
 	if leaving {
-		return r.event(u, RelationBroken, "", 0), !r.isPeer()
+		return r.event(u, RelationBroken, "", 0), !r.isPeer() || u.relationsFirst
 	}
 	if version := r.bags[r.otherSide(u.app.name).app].version; version != s.appVersion {
 		return r.event(u, RelationChanged, "", version), true

@@ -58,13 +58,17 @@ func (m *Model) owedWhileStarting(u *unit) []Event {
 }
 
 func (m *Model) owedWhileDying(u *unit) []Event {
-	var pebble []Event
+	var pebble, relations []Event
 	if u.started {
 		pebble = u.pod.pebbleEvents()
+	}
+	if u.relationsFirst {
+		relations = m.relationEvents(u)
 	}
 	return firstOf(
 		pebble,
 		m.taskEvents(u),
+		relations,
 		u.storageEvents(StorageDetaching),
 		m.relationEvents(u),
 		when(u.started, Stop),

@@ -66,6 +66,8 @@ type RelationSide struct{ App, Endpoint string }
 
 // Snapshot is the model at one moment.
 type Snapshot struct {
+	// Version is Juju's.
+	Version      string
 	Name, UUID   string
 	Time         time.Time
 	Applications []ApplicationInfo
@@ -75,7 +77,7 @@ type Snapshot struct {
 // Snapshot returns what "juju status" and "juju show-unit" report.
 func (m *Model) Snapshot() Snapshot {
 	defer m.read()()
-	s := Snapshot{Name: m.opts.Name, UUID: m.uuid, Time: m.now()}
+	s := Snapshot{Version: m.version(), Name: m.opts.Name, UUID: m.uuid, Time: m.now()}
 	for _, app := range inOrder(m.apps) {
 		info := ApplicationInfo{
 			Name: app.name, Charm: app.charm().Name, Revision: app.revision, Address: app.address,

@@ -63,7 +63,7 @@ func (c *call) relationIDs() (any, error) {
 	}
 	ids := []string{}
 	for id := range c.u.scopes {
-		if r := c.m.relations[id]; r.side(c.u.app.name).name == name && !c.about(r, RelationBroken) {
+		if r := c.m.relations[id]; r.side(c.u.app.name).name == name && (r.isPeer() || !c.about(r, RelationBroken)) {
 			ids = append(ids, fmt.Sprintf("%s:%d", name, id))
 		}
 	}

@@ -101,7 +101,7 @@ func (c *call) readSecret(id, label string, peek, refresh bool) (map[string]stri
 		return nil, fmt.Errorf("secret %q not found", id)
 	}
 	if !s.readableBy(c.u) {
-		return nil, errPermission
+		return nil, c.m.errNoGrant(c.u)
 	}
 	r, known := s.readers[c.u.name]
 	if label != "" && label != s.labelFor(c.u) {

@@ -82,16 +82,17 @@ func goalOf(s Status) goal {
 	return goal{Status: s.State, Since: s.Since.UTC().Format("2006-01-02 15:04:05Z")}
 }
 
-func (app *application) addGoals(goals map[string]goal) {
+func (m *Model) addGoals(app *application, goals map[string]goal) error {
 	for _, u := range app.units {
-		switch u.life {
-		case alive:
+		switch {
+		case u.life == dead:
+		case u.life == alive || !m.due(u.markedAt):
 			goals[u.name] = goalOf(u.shownStatus())
-		case dying:
+		default:
 			goals[u.name] = goalOf(Status{State: "dying", Since: u.workload.Since})
-		case dead:
 		}
 	}
+	return m.lookUpUnits(app)
 }
 
 func (c *call) goalState() (any, error) {
@@ -99,7 +100,9 @@ func (c *call) goalState() (any, error) {
 		return nil, err
 	}
 	units, relations := map[string]goal{}, map[string]map[string]goal{}
-	c.u.app.addGoals(units)
+	if err := c.m.addGoals(c.u.app, units); err != nil {
+		return nil, err
+	}
 	for _, r := range c.m.relationsOf(c.u.app) {
 		if r.isPeer() {
 			continue
@@ -107,7 +110,9 @@ func (c *call) goalState() (any, error) {
 		name, other := r.side(c.u.app.name).name, c.m.apps[r.otherSide(c.u.app.name).app]
 		relations[name] = copyOf(relations[name])
 		relations[name][other.name] = goalOf(Status{State: "joined", Since: c.m.now()})
-		other.addGoals(relations[name])
+		if err := c.m.addGoals(other, relations[name]); err != nil {
+			return nil, err
+		}
 	}
 	return map[string]any{"units": units, "relations": relations}, nil
 }

@@ -26,6 +26,11 @@ type unit struct {
 	ports   map[port]bool
 	storage []*volume
 
+	// relationsFirst says that a dying unit leaves its relations before its storage.
+	// Then goal-state shows it as dying only from markedAt.
+	relationsFirst bool
+	markedAt       time.Time
+
 	workload  Status
 	agent     Status
 	statusSet bool
@@ -90,7 +95,7 @@ func (m *Model) addUnit(app *application) {
 func (m *Model) buryUnits(app *application) {
 	for _, u := range app.units {
 		if u.life == dying && !u.installed && u.running == nil && u.failed == nil {
-			u.life = dead
+			u.life, app.lastDead, app.lastDeadAt = dead, u.name, m.now()
 			clear(u.scopes)
 			m.forgetSecretsOf(u.name)
 			m.cancelTasks(u)

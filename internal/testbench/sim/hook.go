@@ -145,8 +145,14 @@ func (h *run) dispatch() {
 	}
 }
 
+// removing reports whether the hook tells its unit that it is being removed.
+func (h *run) removing() bool {
+	kinds := []model.Kind{model.StorageDetaching, model.RelationDeparted, model.RelationBroken}
+	return !h.unit.staying() && slices.Contains(kinds, h.hook.Event().Kind)
+}
+
 func (h *run) sleep(_ context.Context, d time.Duration) error {
-	if kind := h.hook.Event().Kind; kind != model.StorageDetaching && kind != model.Action {
+	if kind := h.hook.Event().Kind; !h.removing() && kind != model.Action {
 		h.unit.rig.violate("%s slept in %s", h.unit.Name, kind)
 	}
 	// A hook that waits for long oversleeps, which spares the test most of its polls.

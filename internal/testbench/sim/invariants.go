@@ -12,7 +12,6 @@ import (
 	"opensearch-charm/containers"
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/testbench/fake/search"
-	"opensearch-charm/internal/testbench/model"
 )
 
 // The rig judges the charm by what it does to nodes, and never by its records.
@@ -50,7 +49,7 @@ func (h *run) checkTakeDown(verb string) {
 			r.violate("%s restarted for nothing", u.Name)
 		}
 		u.ours = true
-	case h.hook.Event().Kind == model.StorageDetaching:
+	case h.removing():
 		if sole := cluster.Sole(u.Node); len(sole) > 0 && !r.AnyDeparture {
 			r.violate("%s left with the only copy of %s", u.Name, sole)
 		}

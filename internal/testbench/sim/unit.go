@@ -23,7 +23,7 @@ import (
 const gracePeriod = 30 * time.Second
 
 // Unit is one ordinal of an application. It outlives pods, scaling and even the
-// application, as its volumes do.
+// application, as its volumes do on Juju 3.6.
 type Unit struct {
 	Name, App string
 	// Data and Logs are the volumes. Replace one while the unit has no container.
@@ -110,6 +110,9 @@ func (r *Rig) syncPods() {
 		}
 		if pod.ID != u.pod.ID || pod.Terminating {
 			u.KillContainer()
+		}
+		if pod.ID == 0 && u.pod.ID != 0 && r.Model.Version() == model.Version4 {
+			u.Data, u.Logs = pebble.NewFiles(), pebble.NewFiles()
 		}
 		u.pod = pod
 	}

@@ -44,10 +44,11 @@ func (p *Part) tidyDepartures(ctx context.Context) error {
 	}
 	// What we have just read may be the work of a scale-down that began after
 	// this hook did. Giving that node its vote back could cost the quorum.
-	p.Juju.ForgetPlan()
-	if p.Peers.Goal, err = p.Juju.Plan(); err != nil {
+	goal, err := p.Unit.FreshGoal()
+	if err != nil {
 		return err
 	}
+	p.Peers.Goal = goal
 	p.Peers.AssembleFleet()
 	if leaving := p.Live.RosterAfter(departures).Leaving; len(leaving) > 0 {
 		return juju.Maintenance("waiting for %s to leave", cluster.Some(leaving))

@@ -1,6 +1,7 @@
 package scale
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,21 +24,23 @@ const (
 	unstartedPatience = 2 * time.Minute
 	// drainSettle gives Juju time to mark the other units of the same command.
 	drainSettle = 2 * time.Second
+	// markPatience is how long Juju may take to mark the units of a removed application.
+	markPatience = 2 * time.Minute
 )
 
 var errUnstarted = errors.New("cannot look at the volume")
 
 // leave hands the node's shards and vote to the nodes that stay, and stops it.
 //
-// It runs in storage-detaching, which a restarting pod never gets. This is the
-// one hook that waits, because the node keeps running for as long as it lasts,
+// It runs in the first hook of a removal, which a restarting pod never gets. This is
+// the one hook that waits, because the node keeps running for as long as it lasts,
 // and a dying unit gets no later event to go on in.
 func (p *Part) leave(ctx context.Context) error {
 	state, err := p.Juju.State()
 	if err != nil || state[unit.LeftKey] != "" {
 		return err
 	}
-	if err := p.Unit.ReadGoal(); err != nil {
+	if err := p.awaitMark(ctx); err != nil {
 		return err
 	}
 	if !p.Peers.Leaving() {
@@ -54,6 +57,20 @@ func (p *Part) leave(ctx context.Context) error {
 	return p.Juju.SetState(unit.LeftKey, "true")
 }
 
+// awaitMark reads the goal state once it has this unit as leaving: Juju ends the
+// relations of a removed application before it marks the units. Storage may go by itself.
+func (p *Part) awaitMark(ctx context.Context) error {
+	for deadline := p.Now().Add(markPatience); ; p.Juju.ForgetPlan() {
+		err := p.Unit.ReadGoal()
+		if err != nil || p.Peers.Leaving() || p.Juju.Event.Kind == juju.StorageDetaching || !p.Now().Before(deadline) {
+			return err
+		}
+		if err := p.Sleep(ctx, drainPoll); err != nil {
+			return err
+		}
+	}
+}
+
 // drain returns when the unit may go. Stranded says that it takes shards with it
 // from a cluster that goes on.
 func (p *Part) drain(ctx context.Context) (stranded bool, _ error) {
@@ -66,14 +83,16 @@ func (p *Part) drain(ctx context.Context) (stranded bool, _ error) {
 		began       = p.Now()
 		managerSeen = began
 		deadline    = began.Add(drainPatience)
-		tool        *juju.ToolError
 	)
 	for {
-		p.Juju.ForgetPlan()
+		// If this fails, as it may on Juju 4.0 while another unit goes, drainOnce asks
+		// once more before it goes by a guess.
+		_, _ = p.Unit.FreshGoal()
+		p.Juju.ForgetFailures()
 		p.Node.Forget()
 		now, err := p.drainOnce(ctx)
-		if err == nil || errors.As(err, &tool) {
-			return false, err
+		if err == nil {
+			return false, nil
 		}
 		if errors.Is(err, errUnstarted) && p.Now().Sub(began) >= unstartedPatience {
 			return false, nil
@@ -109,6 +128,11 @@ func (p *Part) drain(ctx context.Context) (stranded bool, _ error) {
 // up, with a text that changes whenever the drain makes progress.
 func (p *Part) drainOnce(ctx context.Context) (progress string, err error) {
 	if err := p.Unit.Read(ctx); err != nil {
+		if related, unknown := p.Charm.Peers.Ready(); !related && unknown == nil {
+			// Nothing brings the relation back, and the volume keeps what it has.
+			p.Juju.Logf(juju.Info, "leaving with no drain, since Juju has taken the peer relation")
+			return "", nil
+		}
 		return "", err
 	}
 	goesOn, unconfirmed := p.clusterGoesOn()
@@ -120,13 +144,32 @@ func (p *Part) drainOnce(ctx context.Context) (progress string, err error) {
 		// No node has ever been started.
 		return "", nil
 	}
+	hasData, err := p.wakeNode(ctx)
+	if err == nil && !hasData || errors.Is(err, errUnstarted) {
+		return "", err
+	}
+	if !goesOn {
+		// With nobody to hand over to, this node's troubles are no reason to wait.
+		err = cmp.Or(p.findStayingManager(ctx, unconfirmed), err)
+	}
+	if err != nil {
+		return "", err
+	}
+	if p.Live.Cluster(ctx) == nil {
+		return "", errors.New("no cluster with an elected manager answers")
+	}
+	return p.handOver(ctx)
+}
+
+// wakeNode reports whether the node has anything to hand over, and starts it if need be.
+func (p *Part) wakeNode(ctx context.Context) (hasData bool, _ error) {
 	// The databag is no proof that the node has nothing: the volume may be from
 	// before a scale to zero, and the hook that started it may not have committed.
 	unstarted := p.Peers.Own.Volume == nil || p.Peers.Own.Volume.Deployment == ""
 	if err := p.Node.Read(ctx); err != nil && unstarted {
-		return "", fmt.Errorf("%w: %w", errUnstarted, err)
+		return false, fmt.Errorf("%w: %w", errUnstarted, err)
 	} else if err != nil {
-		return "", err
+		return false, err
 	}
 	if p.Peers.Own.Suspended {
 		// A leaving unit gets no config-changed. The error only says that it still is.
@@ -134,28 +177,20 @@ func (p *Part) drainOnce(ctx context.Context) (progress string, err error) {
 	}
 	used, err := p.Volume.HasData()
 	if err != nil {
-		return "", err
+		return false, err
 	}
 	if !p.Node.Process.Active && (!used || p.needs.JudgeVolume(used) != nil) {
 		// The volume holds nothing of this cluster.
-		return "", nil
+		return false, nil
 	}
 	if !p.Node.Process.Active && !p.Peers.Own.Suspended {
 		// The container was restarted. Only a running node can hand over.
 		if err := p.Charm.Configure(ctx); err != nil {
-			return "", err
+			return false, err
 		}
-		return "", errors.New("starting the node, to move its shards")
+		return false, errors.New("starting the node, to move its shards")
 	}
-	if !goesOn {
-		if err := p.findStayingManager(ctx, unconfirmed); err != nil {
-			return "", err
-		}
-	}
-	if p.Live.Cluster(ctx) == nil {
-		return "", errors.New("no cluster with an elected manager answers")
-	}
-	return p.handOver(ctx)
+	return true, nil
 }
 
 func (p *Part) handOver(ctx context.Context) (progress string, err error) {

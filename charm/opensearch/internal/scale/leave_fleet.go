@@ -31,7 +31,7 @@ func (p *Part) clusterGoesOn() (vouched bool, unconfirmed []string) {
 // findStayingManager returns errNoManagerStays unless the cluster has a manager of another
 // application that has not begun to leave.
 func (p *Part) findStayingManager(ctx context.Context, unconfirmed []string) error {
-	if p.Live.Cluster(ctx) == nil {
+	if p.Unit.ReadAuthority(ctx) != nil || p.Live.Cluster(ctx) == nil {
 		return errNoManagerStays
 	}
 	departures, err := p.Live.Departures(ctx)

@@ -7,7 +7,6 @@ import (
 	"opensearch-charm/charm"
 	"opensearch-charm/charm/opensearch/internal/unit"
 	"opensearch-charm/charm/opensearch/internal/workload"
-	"opensearch-charm/juju"
 )
 
 // Needs is what scale asks of the other parts.
@@ -26,10 +25,12 @@ type Part struct {
 	needs Needs
 }
 
-// New takes over the hook storage-detaching.
+// New takes over the hooks that tell the unit to leave.
 func New(base workload.Base, needs Needs) *Part {
 	p := &Part{Base: base, needs: needs}
-	p.Charm.On(juju.StorageDetaching, p.leave)
+	if p.Unit.ToldToLeave() {
+		p.Charm.On(p.Juju.Event.Kind, p.leave)
+	}
 	return p
 }
 

@@ -32,8 +32,14 @@ func (p *Part) enforceClaimPolicy(ctx context.Context) error {
 	if err != nil || p.Kubernetes == nil || !p.Peers.Joined || p.Peers.Shared.Fleet.Member && !p.Peers.Shared.ClaimsOwned {
 		return nil
 	}
-	if p.Peers.Shared.Fleet.Member {
+	switch {
+	case p.Peers.Shared.Fleet.Member:
 		// It was the main once. A member's claims never go with its application.
+		policy = unit.Retain
+	case p.Unit.JujuDeletesClaims():
+		if policy != unit.DeleteOnScaledown {
+			p.Report("claims", juju.Active("Juju 4 deletes a removed unit's claims and keeps its volumes: reset %s", unit.ClaimPolicyOption))
+		}
 		policy = unit.Retain
 	}
 	client, claims, err := p.setClaimOwners(ctx, policy)
@@ -132,10 +138,12 @@ func ignoreGone(err error) error {
 // nothing. So a stranded unit takes the owners off, and no other puts them back.
 func (p *Part) SettleClaimOwners(ctx context.Context, stranded bool) {
 	policy, err := unit.ParseClaimPolicy(p.Unit.Options.ClaimPolicy)
-	if stranded {
+	if stranded || p.Unit.JujuDeletesClaims() {
 		policy, err = unit.Retain, nil
 	}
-	if fleet := p.Peers.Shared.Fleet; err != nil || p.Kubernetes == nil || fleet.Member || len(fleet.Apps) > 0 && policy == unit.DeleteWithApplication {
+	// With no peer data the unit cannot tell that its application was the whole cluster.
+	alone := p.Peers.Joined && len(p.Peers.Shared.Fleet.Apps) == 0
+	if err != nil || p.Kubernetes == nil || p.Peers.Shared.Fleet.Member || !alone && policy == unit.DeleteWithApplication {
 		return
 	}
 	// The other units do the same, so a conflict is likely and soon over.
@@ -203,8 +211,7 @@ func (p *Part) lookBeforeSweep(ctx context.Context, client unit.Kubernetes, fact
 		return err
 	}
 	facts.red = health.Status == api.Red
-	p.Juju.ForgetPlan()
-	plan, err := p.Juju.Plan()
+	plan, err := p.Unit.FreshGoal()
 	if err != nil {
 		return err
 	}

@@ -60,9 +60,13 @@ func (p *Part) explainRed(ctx context.Context) error {
 		return departure.Drained || p.Live.Members.Has(name)
 	})
 	if len(departures) > 0 {
-		return juju.Blocked("shards left with a node that was not drained: scale back up, or restore or delete the indices; "+
+		fix := "scale back up"
+		if p.Unit.JujuDeletesClaims() {
+			fix = "attach its volume"
+		}
+		return juju.Blocked("shards left with a node that was not drained: %s, or restore or delete the indices; "+
 			"%s left undrained, and its volume has the only copy of %s",
-			cluster.Some(slices.Sorted(maps.Keys(departures))), red)
+			fix, cluster.Some(slices.Sorted(maps.Keys(departures))), red)
 	}
 	return juju.Waiting("a primary shard is unassigned in %s", red)
 }

@@ -3,17 +3,12 @@ package unit
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
+	"net"
 
 	"opensearch-charm/internal/peer"
 	"opensearch-charm/internal/stored"
 	"opensearch-charm/juju"
 )
-
-// LeftKey marks, in the unit's state, that the first of its two storages has seen
-// the drain through.
-const LeftKey = "left-v1"
 
 // AnnounceVersion has the leader show a version in juju status.
 func (u *Unit) AnnounceVersion(version string) error {
@@ -50,28 +45,6 @@ func (u *Unit) Read(context.Context) error {
 	return u.readPeers()
 }
 
-// ReadGoal asks Juju which units stay. That can fail for as long as the remains of
-// a cross-model relation are in the model (juju/juju#23212), and a node must
-// start and stop all the same. So then the peers stand in for the goal state, and the
-// leader, whose work depends on knowing who is leaving, does none.
-func (u *Unit) ReadGoal() error {
-	if u.Peers.Goal, u.Peers.NoGoal = u.Juju.Plan(); u.Peers.NoGoal == nil {
-		return nil
-	}
-	u.Report("unit", juju.Blocked("changes wait until Juju gives the goal state; remove what is left of any cross-model relation: %v", u.Peers.NoGoal))
-	bags, peersErr := u.Charm.Peers.UnitData()
-	state, stateErr := u.Juju.State()
-	delete(bags, u.Juju.Unit)
-	u.Peers.Goal = juju.Plan{Staying: slices.Collect(maps.Keys(bags))}
-	if u.Draining || state[LeftKey] != "" || u.Juju.Event.Kind == juju.StorageDetaching {
-		u.Peers.Goal.Leaving = []juju.Unit{u.Juju.Unit}
-	} else {
-		u.Peers.Goal.Staying = append(u.Peers.Goal.Staying, u.Juju.Unit)
-	}
-	slices.SortFunc(u.Peers.Goal.Staying, func(a, b juju.Unit) int { return a.Number() - b.Number() })
-	return errors.Join(peersErr, stateErr)
-}
-
 func (u *Unit) readPeers() error {
 	leaderData, err := u.Charm.Peers.LeaderData()
 	if err != nil {
@@ -100,6 +73,7 @@ func (u *Unit) readPeers() error {
 			u.Peers.Others[unit] = data
 		}
 	}
+	u.Peers.Address = net.ParseIP(bags[u.Juju.Unit]["ingress-address"])
 	u.Peers.Joined = true
 	u.Peers.AssembleFleet()
 	return nil

@@ -2,6 +2,7 @@ package unit
 
 import (
 	"maps"
+	"net"
 	"slices"
 	"time"
 
@@ -25,6 +26,9 @@ type Peers struct {
 
 	// Joined says that the peer relation exists, and the rest has been read.
 	Joined bool
+	// Address is that of the application's Service, which Juju keeps in each unit's
+	// databag. It is nil until Juju knows it.
+	Address net.IP
 	// Own and Shared are saved when the pass ends.
 	Own    peer.Unit
 	Shared peer.Shared

@@ -24,13 +24,18 @@ func (s *session) addModel() *cobra.Command {
 }
 
 func (s *session) destroyModel() *cobra.Command {
-	var noPrompt bool
-	cmd := s.command(destroyModelVerb+" [NAME]", "End every process of the model, and delete its data", 0, 1, func(_ context.Context, args []string) error {
+	var noPrompt, force bool
+	cmd := s.command(destroyModelVerb+" [NAME]", "Remove every application, end the model, and delete its data", 0, 1, func(ctx context.Context, args []string) error {
 		if err := s.checkModelName(strings.Join(args, "")); err != nil {
 			return err
 		}
 		if !noPrompt {
 			if err := s.confirm(fmt.Sprintf("This will destroy model %q and all its storage.", s.model.Name())); err != nil {
+				return err
+			}
+		}
+		if !force {
+			if err := s.emptyModel(ctx); err != nil {
 				return err
 			}
 		}
@@ -40,10 +45,18 @@ func (s *session) destroyModel() *cobra.Command {
 		return nil
 	})
 	cmd.Flags().BoolVar(&noPrompt, "no-prompt", false, "do not ask for confirmation")
-	for _, name := range []string{"destroy-storage", "force", "no-wait"} {
-		cmd.Flags().Bool(name, false, "no effect: it is always so")
-	}
+	cmd.Flags().BoolVar(&force, "force", false, "kill the pods, and run no hook")
+	cmd.Flags().Bool("destroy-storage", false, "no effect: it is always so")
+	cmd.Flags().Bool("no-wait", false, "no effect: --force does not wait")
 	return cmd
+}
+
+// emptyModel returns once every unit has run its last hook. As on Juju, a hook that
+// keeps failing or never ends holds it up for good.
+func (s *session) emptyModel(ctx context.Context) error {
+	s.model.Destroy()
+	fmt.Fprintln(s.Err, "Waiting for the units to run their last hooks, which --force skips")
+	return s.poll(ctx, func() (bool, error) { return len(s.model.Snapshot().Applications) == 0, nil })
 }
 
 func (s *session) modelConfig() *cobra.Command {

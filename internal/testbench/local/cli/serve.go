@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,6 +57,10 @@ func startMachine(ctx context.Context, dir, name string) (*local.Machine, error)
 			return nil, fmt.Errorf("JUJU_LOCAL_SEED is %q: use a whole number, or unset it", text)
 		}
 	}
+	version := cmp.Or(os.Getenv("JUJU_LOCAL_VERSION"), "3.6")
+	if version != "3.6" && version != "4.0" {
+		return nil, fmt.Errorf("JUJU_LOCAL_VERSION is %q: use 3.6 or 4.0, or unset it", version)
+	}
 	// A daemon that was killed has left its files, but no process.
 	if err := errors.Join(local.RemoveAll(dir), os.Mkdir(dir, 0o700)); err != nil {
 		return nil, fmt.Errorf("cannot prepare the model's folder: %w", err)
@@ -71,6 +76,9 @@ func startMachine(ctx context.Context, dir, name string) (*local.Machine, error)
 	machine, err := local.Start(ctx, dir, name, seed)
 	if err != nil {
 		return nil, errors.Join(err, local.RemoveAll(dir))
+	}
+	if version == "4.0" {
+		machine.Model.UseJuju4()
 	}
 	return machine, nil
 }

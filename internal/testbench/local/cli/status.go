@@ -146,18 +146,18 @@ func viewStatus(snapshot model.Snapshot) statusView {
 	view := statusView{
 		Model: modelView{
 			Name: snapshot.Name, Type: "caas", Controller: controllerName, Cloud: "local", Region: "localhost",
-			Version: model.Version, Status: stateView{Current: "available"}, SLA: "unsupported",
+			Version: snapshot.Version, Status: stateView{Current: "available"}, SLA: "unsupported",
 		},
 		Applications: map[string]appView{},
 		Controller:   map[string]string{"timestamp": snapshot.Time.Format(timestamp)},
 	}
 	for _, app := range snapshot.Applications {
-		view.Applications[app.Name] = viewApp(app, snapshot.Relations)
+		view.Applications[app.Name] = viewApp(app, snapshot)
 	}
 	return view
 }
 
-func viewApp(app model.ApplicationInfo, relations []model.RelationInfo) appView {
+func viewApp(app model.ApplicationInfo, snapshot model.Snapshot) appView {
 	view := appView{
 		Charm: charmURL(app), CharmOrigin: "local", CharmName: app.Charm, CharmRev: app.Revision, Scale: app.Scale,
 		Address: app.Address, Status: viewState(app.Status), Version: app.Version,
@@ -166,14 +166,14 @@ func viewApp(app model.ApplicationInfo, relations []model.RelationInfo) appView 
 	if app.Dying {
 		view.Life = "dying"
 	}
-	for _, r := range relations {
+	for _, r := range snapshot.Relations {
 		if own, other, ok := sides(r, app.Name); ok {
 			view.Relations[own.Endpoint] = append(view.Relations[own.Endpoint], relatedView{other.App, r.Interface, "global"})
 		}
 	}
 	for _, u := range app.Units {
 		agent := viewState(u.Agent)
-		agent.Version = model.Version
+		agent.Version = snapshot.Version
 		if u.Life != "alive" {
 			agent.Life = u.Life
 		}
@@ -185,20 +185,20 @@ func viewApp(app model.ApplicationInfo, relations []model.RelationInfo) appView 
 func (s *session) printStatus(snapshot model.Snapshot, withRelations bool) error {
 	header := [][]string{
 		{"Model", "Controller", "Cloud/Region", "Version", "SLA", "Timestamp"},
-		{snapshot.Name, controllerName, "local/localhost", model.Version, "unsupported", snapshot.Time.Format(timestamp)},
+		{snapshot.Name, controllerName, "local/localhost", snapshot.Version, "unsupported", snapshot.Time.Format(timestamp)},
 	}
 	apps := [][]string{{"App", "Version", "Status", "Scale", "Charm", "Channel", "Rev", "Address", "Exposed", "Message"}}
 	units := [][]string{{"Unit", "Workload", "Agent", "Address", "Ports", "Message"}}
 	for _, app := range snapshot.Applications {
 		apps = append(apps, []string{
 			app.Name, app.Version, app.Status.State, strconv.Itoa(app.Scale), app.Charm, "",
-			strconv.Itoa(app.Revision), app.Address, "no", app.Status.Message,
+			strconv.Itoa(app.Revision), app.Address, "no", cut(app.Status.Message),
 		})
 		for _, u := range app.Units {
 			if u.Leader {
 				u.Name += "*"
 			}
-			units = append(units, []string{u.Name, u.Workload.State, u.Agent.State, u.Address, strings.Join(u.Ports, ","), u.Workload.Message})
+			units = append(units, []string{u.Name, u.Workload.State, u.Agent.State, u.Address, strings.Join(u.Ports, ","), cut(u.Workload.Message)})
 		}
 	}
 	tables := [][][]string{apps, units}
@@ -217,6 +217,15 @@ func (s *session) printStatus(snapshot model.Snapshot, withRelations bool) error
 		}
 	}
 	return nil
+}
+
+// cut shortens a message as Juju's table does: by bytes, even within a character.
+func cut(message string) string {
+	const limit, ellipsis = 120, "..."
+	if len(message) <= limit {
+		return message
+	}
+	return message[:limit-len(ellipsis)] + ellipsis
 }
 
 func relationRows(relations []model.RelationInfo) [][]string {
