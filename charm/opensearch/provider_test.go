@@ -8,6 +8,8 @@ import (
 	"crypto/x509/pkix"
 	"encoding/json"
 	"encoding/pem"
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -109,9 +111,11 @@ func (s *signer) sign() string {
 			block, _ := pem.Decode([]byte(csr))
 			request, err := x509.ParseCertificateRequest(block.Bytes)
 			s.r.Must(err)
-			require.Empty(s.r.t, request.IPAddresses)
+			for _, pod := range s.r.Model.Pods() {
+				require.NotContains(s.r.t, strings.Fields(strings.Trim(fmt.Sprint(request.IPAddresses), "[]")), pod.Address)
+			}
 			template := &x509.Certificate{
-				Subject: request.Subject, DNSNames: request.DNSNames, PublicKey: request.PublicKey,
+				Subject: request.Subject, DNSNames: request.DNSNames, IPAddresses: request.IPAddresses, PublicKey: request.PublicKey,
 				NotBefore: s.r.Now(), NotAfter: s.r.Now().Add(providedLifetime),
 			}
 			if s.spoil != nil {
@@ -279,10 +283,11 @@ func TestProviderThatRefusesSaysWhy(t *testing.T) {
 	r := deployed(t, "2.19", 1)
 	ca := r.relateSigner(func(s *signer) { s.silent = true })
 	r.Settle()
-	csr, err := json.Marshal(ca.requests()[0])
-	r.Must(err)
+	// The first refusal only makes the unit ask for less.
+	ca.refuse("102")
+	r.Settle()
 	for code, state := range map[string]string{"102": "blocked", "201": "waiting"} {
-		ca.publish("request_errors", `[{"csr": `+string(csr)+`, "error": {"code": `+code+`, "name": "NAME", "message": "not today"}}]`)
+		ca.refuse(code)
 		r.settle()
 		r.assertStatus("^" + state + `: .*not today \(` + code + ".*own certificate")
 	}

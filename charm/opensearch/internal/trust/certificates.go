@@ -17,9 +17,9 @@ import (
 	"opensearch-charm/juju"
 )
 
-// httpRequest names the pod, and the Service in front of all pods, in each form
+// namesRequest names the pod, and the Service in front of all pods, in each form
 // that resolves inside the cluster.
-func (p *Part) httpRequest() pki.Request {
+func (p *Part) namesRequest() pki.Request {
 	request := pki.Request{
 		CommonName: p.Node.Image.Host, OrganizationalUnit: "http", Organization: unit.Organization,
 		Server: true, Lifetime: p.Peers.Shared.CertificateLifetime,
@@ -33,14 +33,31 @@ func (p *Part) httpRequest() pki.Request {
 			request.DNSNames = append(request.DNSNames, strings.Join(name[:n], "."))
 		}
 	}
+	return request
+}
+
+// httpRequest adds the address that juju status shows for the application, and
+// what a client of kubectl port-forward dials.
+func (p *Part) httpRequest() pki.Request {
+	request := p.namesRequest()
+	request.DNSNames = append(request.DNSNames, "localhost")
+	request.IPs = []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback}
+	if p.Peers.Address != nil {
+		request.IPs = append(request.IPs, p.Peers.Address)
+	}
+	return request
+}
+
+// withPodAddress is for the charm's own certificates, which last no longer than the pod.
+func (p *Part) withPodAddress(request pki.Request) pki.Request {
 	if ip := net.ParseIP(p.Node.Image.Address); ip != nil {
-		request.IPs = []net.IP{ip}
+		request.IPs = append(request.IPs, ip)
 	}
 	return request
 }
 
 func (p *Part) transportRequest() pki.Request {
-	request := p.httpRequest()
+	request := p.withPodAddress(p.namesRequest())
 	request.CommonName, request.OrganizationalUnit, request.Client = p.Juju.Unit.Pod(), "node", true
 	request.DNSNames = []string{p.Node.Image.Host}
 	return request

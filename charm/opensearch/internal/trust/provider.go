@@ -43,7 +43,7 @@ func (p *Part) writeHTTPCertificate() (pki.Pair, string, error) {
 		}
 	}
 	if provided.root == "" {
-		pair, err := p.sign(workload.HTTP, p.httpRequest())
+		pair, err := p.sign(workload.HTTP, p.withPodAddress(p.httpRequest()))
 		return pair, root, err
 	}
 	return provided.pair, root, p.Files.WritePair(workload.HTTP, provided.pair)
@@ -75,7 +75,7 @@ func (p *Part) askProvider() (provided, error) {
 	if err != nil {
 		return provided{}, err
 	}
-	choice := chooseCertificate(before, offer.Answer, p.Node.Image.Host, p.Now())
+	choice := chooseCertificate(before, offer.Answer, p.Node.Image.Host, p.Peers.Address, p.Now())
 	if !choice.wakeAt.IsZero() {
 		p.Unit.WakeBy(choice.wakeAt)
 	}
@@ -93,17 +93,18 @@ func (p *Part) askProvider() (provided, error) {
 func (p *Part) publishSigningKeys(before signingKeys, choice certificateChoice) error {
 	keys := choice.keep
 	if choice.ask {
-		// No address: it would change with the pod, and the certificate must not.
 		request := p.httpRequest()
-		request.IPs = nil
+		if choice.namesOnly {
+			request = p.namesRequest()
+		}
 		csr, key, err := pki.NewCSR(request)
 		if err != nil {
 			return err
 		}
-		keys = append(keys, signingKey{Key: key, CSR: csr, Asked: p.Now().UTC()})
+		keys = append(keys, signingKey{Key: key, CSR: csr, Asked: p.Now().UTC(), Address: p.Peers.Address, NamesOnly: choice.namesOnly})
 		p.Juju.Logf(juju.Info, "asking the provider on %q for a certificate", certificatesEndpoint)
 	}
-	if !slices.Equal(keys, before) {
+	if !slices.EqualFunc(keys, before, func(a, b signingKey) bool { return a.CSR == b.CSR }) {
 		if _, err := p.Secrets.Put(juju.UnitOwned, p.signingKeysLabel(), map[string]string{"keys": string(stored.Encode(keys))}); err != nil {
 			return err
 		}

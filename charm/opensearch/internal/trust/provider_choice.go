@@ -3,6 +3,7 @@ package trust
 import (
 	"crypto/x509"
 	"errors"
+	"net"
 	"slices"
 	"time"
 
@@ -20,6 +21,10 @@ type signingKey struct {
 	Key   string    `json:"key"`
 	CSR   string    `json:"csr"`
 	Asked time.Time `json:"asked"`
+	// Address was the application's at the time. NamesOnly says that the request
+	// leaves it out, and localhost too, since the provider refused one with them.
+	Address   net.IP `json:"address,omitempty"`
+	NamesOnly bool   `json:"names-only,omitempty"`
 }
 
 // signingKeys is one key, or during a renewal the old and then the new. The
@@ -39,15 +44,15 @@ type provided struct {
 type certificateChoice struct {
 	serve provided
 	// keep lists the requests that stay, and ask adds a new one after them.
-	keep signingKeys
-	ask  bool
+	keep           signingKeys
+	ask, namesOnly bool
 	// status is nil or a juju.Status.
 	status error
 	wakeAt time.Time
 }
 
 // chooseCertificate decides which certificate to serve, and whether to ask for another.
-func chooseCertificate(keys signingKeys, answerTo func(csr string) relations.CertificateAnswer, host string, now time.Time) certificateChoice {
+func chooseCertificate(keys signingKeys, answerTo func(csr string) relations.CertificateAnswer, host string, address net.IP, now time.Time) certificateChoice {
 	if len(keys) == 0 {
 		return certificateChoice{ask: true, status: errUnanswered}
 	}
@@ -62,7 +67,12 @@ func chooseCertificate(keys signingKeys, answerTo func(csr string) relations.Cer
 	}
 	choice.serve = usable.provided
 
-	if choice.ask = !latest.replaceAt.IsZero() && !now.Before(latest.replaceAt); !choice.ask {
+	// A request that the provider has yet to answer stays, since it may await a person.
+	moved := address != nil && !address.Equal(newest.Address) && latest.problem == nil
+	if choice.namesOnly = latest.refused && !newest.NamesOnly; choice.namesOnly {
+		choice.status = errUnanswered
+	}
+	if choice.ask = moved || choice.namesOnly || !latest.replaceAt.IsZero() && !now.Before(latest.replaceAt); !choice.ask {
 		choice.wakeAt = earliest(choice.wakeAt, latest.replaceAt)
 	}
 	if !choice.ask || latest.problem == nil {
@@ -89,6 +99,8 @@ type judgement struct {
 	provided
 	// problem is nil for a usable certificate, and otherwise a juju.Status.
 	problem error
+	// refused says that the provider objects to the request.
+	refused bool
 	// replaceAt is when to ask anew, and changesAt when the certificate starts
 	// or ceases to be valid.
 	replaceAt, changesAt time.Time
@@ -103,7 +115,7 @@ func judgeAnswer(key signingKey, answer relations.CertificateAnswer, host string
 	case isRefusal && refused.Temporary():
 		return judgement{problem: juju.Waiting("the provider cannot sign now: %v", refused)}
 	case isRefusal:
-		return judgement{problem: juju.Blocked("the provider refuses to sign; make it allow the request, or remove it: %v", refused)}
+		return judgement{refused: true, problem: juju.Blocked("the provider refuses to sign; make it allow the request, or remove it: %v", refused)}
 	case answer.Err != nil:
 		return unusable(answer.Err)
 	case answer.Revoked:
