@@ -19,7 +19,7 @@ type nodeData struct {
 	Tier                    string
 	Founder                 bool
 	Seeds                   []string
-	HTTPPort, TransportPort int
+	TransportPort           int
 
 	DataDir, LogsDir string
 	AllowMmap        bool
@@ -35,8 +35,8 @@ func (f *Files) nodeData() nodeData {
 	data := nodeData{
 		ClusterName: f.Peers.Shared.Cluster.Name, Name: name, Host: f.Node.Image.Host,
 		Roles: inputs.Roles.Setting(), Tier: inputs.Roles.Tier(),
-		HTTPPort: node.HTTPPort, TransportPort: node.TransportPort,
-		DataDir: node.DataDir, LogsDir: node.LogsDir,
+		TransportPort: node.TransportPort,
+		DataDir:       node.DataDir, LogsDir: node.LogsDir,
 		AllowMmap: f.Node.Image.AllowsMmap(), HeapMiB: f.Staged.HeapMiB,
 		AdminDN: unit.AdminRequest(0).DN(), NodesDN: unit.NodesDN,
 		Settings: inputs.Settings,

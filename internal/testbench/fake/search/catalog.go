@@ -104,7 +104,7 @@ func catalog() map[string]Setting {
 		"s3.client.*.session_token": {Kind: Reloadable, Plugin: S3},
 	}
 	for key := range strings.FieldsSeq(`cluster.name cluster.initial_cluster_manager_nodes node.name node.roles node.attr.*
-		path.data path.logs network.host http.port transport.port discovery.seed_providers`) {
+		path.data path.logs network.host http.bind_host http.port transport.port discovery.seed_providers`) {
 		known[key] = Setting{}
 	}
 	return known

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -94,7 +95,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	switch _, limited := request.Context().Deadline(); {
 	case !limited:
 		panic("a request has no time limit: " + request.URL.String())
-	case node == nil || request.URL.Port() != node.text("http.port"):
+	case node == nil || request.URL.Port() != cmp.Or(node.text("http.port"), "9200"):
 		return nil, fmt.Errorf("dial tcp %s: %w", request.URL.Host, syscall.ECONNREFUSED)
 	case node.Frozen:
 		return nil, context.DeadlineExceeded
