@@ -15,7 +15,6 @@ type application struct {
 	dying   bool
 	trusted bool
 	status  Status
-	version string
 	scale   int
 	units   []*unit // by ordinal
 	// storageIDs outlive units: one that returns gets its volumes back.
@@ -28,6 +27,7 @@ type application struct {
 	template  *template // for new pods
 	previous  *template // for pods below the partition
 	partition int
+	onDelete  bool
 	revision  int
 
 	leader         *unit

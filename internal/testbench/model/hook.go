@@ -64,6 +64,8 @@ func (m *Model) Force(unitName string, e Event) (*Hook, error) {
 			return fmt.Errorf("cannot start %s on %s: %s is running", e.Name(), u.name, u.running.event.Name())
 		case u.life == dead:
 			return fmt.Errorf("cannot start %s on %s: the unit has been removed", e.Name(), u.name)
+		case u.pod.silent:
+			return fmt.Errorf("cannot start %s on %s: its uniter has exited", e.Name(), u.name)
 		case e.Kind == Action:
 			return errors.New("cannot force an action: use RunAction")
 		}

@@ -145,10 +145,11 @@ func TestRefreshRollsFromTheTopBehindReadinessAndPartition(t *testing.T) {
 	assert.Equal(t, hooks{"a/1": recreated}, w.settle())
 
 	w.ok(w.DeletePod("a/0"))
-	w.settle()
+	assert.Equal(t, hooks{"a/0": {"stop"}}, w.settle())
 	assert.Empty(t, w.Pods()[0].Resources["image"], "a pod below the partition comes back as it was")
+	assert.False(t, w.Pods()[0].Ready)
 	w.ok(w.SetPartition("a", 0))
-	assert.Equal(t, hooks{"a/0": recreated}, w.settle())
+	assert.Equal(t, hooks{"a/0": recreated[1:]}, w.settle())
 	assert.Equal(t, "new", w.Pods()[0].Resources["image"])
 }
 

@@ -67,6 +67,7 @@ type Model struct {
 
 	updateStatusInterval time.Duration
 	retryHooks           bool
+	countsUnavailable    bool
 
 	lastAddress  netip.Addr
 	nextRelation int

@@ -14,6 +14,7 @@ type pod struct {
 	terminating bool
 	gone        bool // only the pod of a dead unit is not replaced
 	unready     bool
+	silent      bool // its uniter has exited
 	owesStart   bool
 	pebble      []Event
 	notices     []Event // delivered, and replayed when the agent loses its place
@@ -37,6 +38,8 @@ type Pod struct {
 	Volumes   []Volume
 	// Ready says that the unit has started and the readiness probes pass.
 	Ready bool
+	// Silent says that it runs no hook and no action: see [Model.RestartAgent].
+	Silent bool
 	// Terminating says that the containers get SIGTERM now.
 	Terminating bool
 	// Finished says that the pod is terminating and its agent has no more to
@@ -46,10 +49,11 @@ type Pod struct {
 
 func (m *Model) newPod(u *unit, ordinal int) {
 	t := u.app.template
-	if ordinal < u.app.partition {
+	if ordinal < u.app.partition && !u.app.onDelete {
 		t = u.app.previous
 	}
 	u.pod = &pod{id: m.next(), address: m.newAddress(), template: t, booted: map[string]bool{}}
+	m.checkCharmVersion(u)
 	m.scheduleUpdateStatus(u)
 }
 
@@ -59,7 +63,7 @@ func (m *Model) describePod(u *unit) Pod {
 		App: u.app.name, Unit: u.name, ID: p.id, Address: p.address, Hostname: host,
 		FQDN:  fmt.Sprintf("%s.%s-endpoints.%s.svc.cluster.local", host, u.app.name, m.opts.Name),
 		Charm: p.template.charm, Resources: copyOf(p.template.resources), Memory: p.template.memory,
-		Revision: u.app.revisionOf(p.template), Ready: u.ready(),
+		Revision: u.app.revisionOf(p.template), Ready: u.ready(), Silent: p.silent,
 		Terminating: p.terminating, Finished: p.terminating && u.running == nil && !u.owesStop(),
 	}
 	for _, v := range u.storage {
@@ -105,7 +109,8 @@ func (m *Model) DeletePod(unitName string) error {
 // PodGone says that a pod no longer exists. Before the pod has finished, that
 // is a lost node or the end of the grace period: stop is skipped, and a running
 // hook fails. A dead unit goes with its pod. Any other has a new pod at once,
-// with a new address, and is owed upgrade-charm, config-changed and start.
+// with a new address, and is owed upgrade-charm, config-changed and start, unless
+// the partition has made it from an old template: then it is silent.
 func (m *Model) PodGone(unitName string) error {
 	return m.withUnit(unitName, func(u *unit) error {
 		m.podGone(u)
@@ -140,21 +145,6 @@ func (m *Model) podGone(u *unit) {
 	m.newPod(u, slices.Index(u.app.units, u))
 }
 
-// RestartAgent restarts a unit's agent in the same pod. A running hook fails,
-// and start, pebble-ready and every notice come again.
-func (m *Model) RestartAgent(unitName string) error {
-	return m.withUnit(unitName, func(u *unit) error {
-		u.interrupt()
-		m.skipSecretChanges(u)
-		u.pod.owesStart = u.started
-		for container := range inOrder(u.pod.booted) {
-			u.pod.announce(Event{Kind: PebbleReady, Container: container})
-		}
-		u.pod.replayNotices()
-		return nil
-	})
-}
-
 // interrupt ends the agent's process, and with it the bags that it has cached.
 func (u *unit) interrupt() {
 	if u.running != nil {
@@ -182,13 +172,34 @@ func (m *Model) SetPartition(appName string, partition int) error {
 	defer m.change()()
 	app, err := m.app(appName)
 	if err == nil {
-		app.partition = partition
+		app.partition, app.onDelete = partition, false
 	}
 	return err
 }
 
+// SetOnDelete is the update strategy OnDelete, until the next SetPartition: no pod
+// is replaced unasked, and each one that is deleted gets the newest template.
+func (m *Model) SetOnDelete(appName string) error {
+	defer m.change()()
+	app, err := m.app(appName)
+	if err == nil {
+		app.partition, app.onDelete = 0, true
+	}
+	return err
+}
+
+// CountUnavailable makes rolling updates those of Kubernetes 1.35.0 to 1.35.3,
+// which replace no pod while any is not ready (kubernetes/kubernetes#137409).
+func (m *Model) CountUnavailable() {
+	defer m.change()()
+	m.countsUnavailable = true
+}
+
 // roll takes the next step of a StatefulSet's rolling update.
 func (m *Model) roll(app *application) {
+	if app.onDelete || m.countsUnavailable && slices.ContainsFunc(app.units, func(u *unit) bool { return u.life == alive && !u.ready() }) {
+		return
+	}
 	for ordinal, u := range slices.Backward(app.units) {
 		switch {
 		case ordinal < app.partition:

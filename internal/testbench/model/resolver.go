@@ -10,7 +10,7 @@ import (
 // queue, so changes made in quick succession merge into one hook.
 func (m *Model) owed(u *unit) []Event {
 	switch {
-	case u.running != nil || u.life == dead:
+	case u.running != nil || u.life == dead || u.pod.silent:
 		return nil
 	case u.pod.terminating:
 		return when(u.owesStop(), Stop)
@@ -76,7 +76,9 @@ func (m *Model) owedWhileDying(u *unit) []Event {
 	)
 }
 
-func (u *unit) owesStop() bool { return u.started && u.failed == nil && u.life == alive }
+func (u *unit) owesStop() bool {
+	return u.started && u.failed == nil && u.life == alive && !u.pod.silent
+}
 
 func (u *unit) storageEvents(kind Kind) []Event {
 	var events []Event

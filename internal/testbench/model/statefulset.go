@@ -12,6 +12,7 @@ type StatefulSet struct {
 	Trusted   bool
 	Replicas  int
 	Partition int
+	OnDelete  bool
 	// UpdateRevision names the newest pod template. CurrentRevision follows it
 	// once every pod has it and is ready.
 	CurrentRevision, UpdateRevision string
@@ -26,7 +27,7 @@ func (m *Model) StatefulSets() []StatefulSet {
 	var sets []StatefulSet
 	for _, app := range inOrder(m.apps) {
 		set := StatefulSet{
-			Name: app.name, ID: app.id, Trusted: app.trusted, Partition: app.partition, Charm: app.charm(),
+			Name: app.name, ID: app.id, Trusted: app.trusted, Partition: app.partition, OnDelete: app.onDelete, Charm: app.charm(),
 			CurrentRevision: app.revisionOf(app.previous), UpdateRevision: app.revisionOf(app.template),
 		}
 		for _, u := range app.units {

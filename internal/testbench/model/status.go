@@ -81,7 +81,7 @@ func (m *Model) Snapshot() Snapshot {
 	for _, app := range inOrder(m.apps) {
 		info := ApplicationInfo{
 			Name: app.name, Charm: app.charm().Name, Revision: app.revision, Address: app.address,
-			Version: app.version, Status: app.shownStatus(), Scale: app.scale, Trusted: app.trusted, Dying: app.dying,
+			Version: app.shownVersion(), Status: app.shownStatus(), Scale: app.scale, Trusted: app.trusted, Dying: app.dying,
 		}
 		for _, u := range app.units {
 			info.Units = append(info.Units, m.describeUnit(u))

@@ -69,7 +69,9 @@ func (c *call) applicationVersionSet() (any, error) {
 	if len(c.args) == 0 {
 		return nil, usagef("no version specified")
 	}
-	c.u.app.version = c.arg(0)
+	if c.u.version != c.arg(0) {
+		c.u.version, c.u.versionAt = c.arg(0), c.m.next()
+	}
 	return nil, nil
 }
 
@@ -115,4 +117,16 @@ func (c *call) goalState() (any, error) {
 		}
 	}
 	return map[string]any{"units": units, "relations": relations}, nil
+}
+
+// shownVersion is that of the unit with the latest. Juju keeps one for each unit,
+// and a new unit's is empty.
+func (app *application) shownVersion() string {
+	var latest unit
+	for _, u := range app.units {
+		if u.versionAt > latest.versionAt {
+			latest = *u
+		}
+	}
+	return latest.version
 }

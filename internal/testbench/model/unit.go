@@ -34,6 +34,9 @@ type unit struct {
 	workload  Status
 	agent     Status
 	statusSet bool
+	// versionAt orders the units by when they were added or changed their version.
+	version   string
+	versionAt int
 
 	installed          bool
 	started            bool
@@ -73,7 +76,7 @@ type volume struct {
 
 func (m *Model) addUnit(app *application) {
 	u := &unit{
-		app: app, name: fmt.Sprintf("%s/%d", app.name, len(app.units)), leaderSettingsSeen: -1,
+		app: app, name: fmt.Sprintf("%s/%d", app.name, len(app.units)), leaderSettingsSeen: -1, versionAt: m.next(),
 		state: map[string]string{}, ports: map[port]bool{}, scopes: map[int]*scope{},
 	}
 	for name, s := range inOrder(app.charm().Storage) {

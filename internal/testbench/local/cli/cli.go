@@ -104,7 +104,7 @@ func (s *session) root() *cobra.Command {
 			s.addSecret(), s.updateSecret(), s.removeSecret(), s.grantSecret(), s.revokeSecret(), s.secrets(), s.showSecret(),
 			s.run(), s.exec(), s.ssh(), s.status(), s.showUnit(), s.showStatusLog(), s.debugLog(),
 		},
-		"own": {s.wait(), s.deletePod(), s.killWorkload(), s.elect(), s.containerLog(), s.kubeconfig()},
+		"own": {s.wait(), s.deletePod(), s.killWorkload(), s.elect(), s.restartController(), s.containerLog(), s.kubeconfig()},
 	} {
 		for _, cmd := range commands {
 			cmd.GroupID = group

@@ -97,3 +97,10 @@ func (s *session) elect() *cobra.Command {
 		return err
 	})
 }
+
+func (s *session) restartController() *cobra.Command {
+	return s.command("restart-controller", "Make every unit's agent connect again, which silences pods from before a refresh", 0, 0, func(context.Context, []string) error {
+		s.model.RestartController()
+		return nil
+	})
+}
