@@ -108,11 +108,17 @@ claim-backups:
 pre-upgrade-check:
   description: |
     Check that the cluster can lose a node, and have the next juju refresh replace
-    only the highest unit. Run it on the leader. It needs juju trust.
+    only the highest unit. If it fails, a refresh replaces no running node until
+    the cause has gone. Run it on the leader. It needs juju trust.
+  params:
+    same-major:
+      type: boolean
+      default: false
+      description: Whether the refresh stays on OpenSearch 2.x, so that indices need not be fit for 3.x.
   additionalProperties: false
 
 resume-upgrade:
-  description: Refresh the other units, one at a time, once the first is back. Run it on the leader.
+  description: Refresh the other units, one at a time, once the first is back. Run it on a refreshed unit, or on the leader.
   params:
     force:
       type: boolean

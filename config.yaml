@@ -65,6 +65,12 @@ options:
     description: |
       Units whose node is held stopped, for repairs with the offline tools:
       "0,2", "opensearch/0" or "opensearch-0". They stop at once, with no drain.
+  pause_after_unit_refresh:
+    type: string
+    default: first
+    description: |
+      After which units a juju refresh waits for the resume-upgrade action: "first",
+      "all" or "none". Set it before the refresh.
   volume_claim_delete_policy:
     type: string
     default: DeleteOnScaledownOnly

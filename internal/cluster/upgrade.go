@@ -3,14 +3,15 @@ package cluster
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"opensearch-charm/internal/api"
 )
 
-// Upgrade is what an application's leader keeps of a refresh. How far it has
+// Upgrade is what a unit that sets the pace keeps of a refresh. How far it has
 // come is not in here: that is read from Kubernetes and the cluster.
 type Upgrade struct {
-	// Prepared is the StatefulSet's revision when pre-upgrade-check passed.
+	// Prepared is the StatefulSet's revision when pre-upgrade-check ran.
 	Prepared string `json:"prepared,omitempty"`
 	// Revision is the one that the pods are moving to. It is empty at rest.
 	Revision string `json:"revision,omitempty"`
@@ -25,6 +26,35 @@ type Upgrade struct {
 	// when, in Unix time.
 	Held   string `json:"held,omitempty"`
 	HeldAt int64  `json:"held-at,omitempty"`
+	// Refused says that pre-upgrade-check did not pass, and would not yet. Until it
+	// would, no pod may go. SameMajor says that it was run for a refresh within 2.x.
+	Refused   bool `json:"refused,omitempty"`
+	SameMajor bool `json:"same-major,omitempty"`
+}
+
+// Approval is what resume-upgrade leaves on the unit that it ran on.
+type Approval struct {
+	Revision string `json:"revision"`
+	// Outdated is how many pods had yet to get that revision.
+	Outdated int `json:"outdated"`
+}
+
+// Pause says after which units an upgrade waits for resume-upgrade.
+type Pause string
+
+// The values of the option pause_after_unit_refresh.
+const (
+	PauseFirst Pause = "first"
+	PauseNone  Pause = "none"
+	PauseAll   Pause = "all"
+)
+
+// ParsePause reads the option. With its error comes the value that risks least.
+func ParsePause(text string) (Pause, error) {
+	if pause := Pause(strings.TrimSpace(text)); slices.Contains([]Pause{PauseFirst, PauseNone, PauseAll}, pause) {
+		return pause, nil
+	}
+	return PauseAll, fmt.Errorf("pause_after_unit_refresh: use first, none or all, not %q", text)
 }
 
 // Running reports whether pods are being replaced.
@@ -39,9 +69,18 @@ func (u Upgrade) Follow(r Rollout) Upgrade {
 	case u.Revision == r.Revision:
 		u.Begun = u.Begun || begun
 	case outdated || u.Running():
-		return Upgrade{Revision: r.Revision, Planned: u.Prepared != "", Begun: begun}
+		return Upgrade{Revision: r.Revision, Planned: u.Prepared != "", Begun: begun, Refused: u.Refused, SameMajor: u.SameMajor}
 	case u.Prepared != r.Revision:
 		return Upgrade{}
+	}
+	return u
+}
+
+// Beside adds to a unit's own record what the leader's says of the same refresh.
+func (u Upgrade) Beside(leader Upgrade) Upgrade {
+	if u.Running() && u.Revision == leader.Revision {
+		u.Planned, u.Begun, u.Resumed = u.Planned || leader.Planned, u.Begun || leader.Begun, u.Resumed || leader.Resumed
+		u.Refused, u.SameMajor = leader.Refused, leader.SameMajor
 	}
 	return u
 }
@@ -54,10 +93,16 @@ type Pod struct {
 	// Current says that it has the rollout's revision. Going says that it is
 	// terminating, or has yet to be made again.
 	Current, Going bool
+	// Ready says that it passes Kubernetes' probes.
+	Ready bool
 	// Up says that this very pod's node runs, and Joined that it is in the cluster.
 	Up, Joined bool
 	// Refused says that the unit will not start its image.
 	Refused bool
+	// Suspended says that the operator wants its node stopped.
+	Suspended bool
+	// Approved is the Outdated of the unit's approval of this revision, or zero.
+	Approved int
 	// Release is equal for pods with the same charm and image.
 	Release string
 }
@@ -83,9 +128,30 @@ func (r Rollout) firstNew() (Pod, bool) {
 	return r.first(func(p Pod) bool { return p.Current })
 }
 
-// Next returns the highest pod that still has another revision.
+func (p Pod) outdated() bool { return !p.Current && !p.Going }
+
+// Outdated lists the pods that still have another revision, from the highest.
+func (r Rollout) Outdated() []Pod {
+	return slices.DeleteFunc(slices.Clone(r.Pods), func(p Pod) bool { return !p.outdated() })
+}
+
+// Next returns the pod to replace next: the highest outdated one, unless another
+// has no node. Juju runs no hook in an old pod that has been re-created, so that
+// node may never start, and the rules would wait for it for ever.
 func (r Rollout) Next() (Pod, bool) {
-	return r.first(func(p Pod) bool { return !p.Current && !p.Going })
+	if pod, found := r.first(func(p Pod) bool { return p.outdated() && r.Down(p) && !p.Suspended }); found {
+		return pod, true
+	}
+	return r.first(Pod.outdated)
+}
+
+// Overdue returns the pod that Kubernetes should be replacing, if some pod is not
+// ready. Releases 1.35.0 to 1.35.3 then replace none, not even the one that is not
+// ready: https://github.com/kubernetes/kubernetes/issues/137409.
+func (r Rollout) Overdue() (Pod, bool) {
+	pod, _ := r.first(func(p Pod) bool { return !p.Current || !p.Ready || p.Going })
+	_, unready := r.first(func(p Pod) bool { return !p.Ready })
+	return pod, unready && pod.outdated() && r.Partition >= 0 && pod.Ordinal >= r.Partition
 }
 
 // Down reports whether replacing a pod would take nothing from the cluster.
@@ -93,8 +159,8 @@ func (r Rollout) Down(p Pod) bool {
 	if r.Elected {
 		return !p.Joined
 	}
-	// An election may be all that is missing.
-	return !p.Up
+	// An election may be all that is missing. A silent pod's last report says Up.
+	return !p.Up || !p.Ready
 }
 
 // Awaited returns the highest pod that is going, or that the partition has let go
@@ -113,7 +179,7 @@ func (r Rollout) Awaited() (Pod, bool) {
 // Brake returns the partition that keeps the pods below an ordinal from being
 // replaced. It is never lower than the present one, nor raised past that ordinal.
 func (r Rollout) Brake(ordinal int) int {
-	exposed, found := r.first(func(p Pod) bool { return p.Ordinal < ordinal && !p.Current && !p.Going })
+	exposed, found := r.first(func(p Pod) bool { return p.Ordinal < ordinal && p.outdated() })
 	if !found {
 		return r.Partition
 	}
@@ -122,25 +188,31 @@ func (r Rollout) Brake(ordinal int) int {
 
 // RestingPartition returns the partition between refreshes. Zero lets an upgrade
 // of Juju roll the pods even if no hook can run, and stays valid at any scale.
-// Above the highest ordinal, a refresh would replace no pod and fire no hook.
+// Above the highest ordinal, a refresh replaces no pod and fires no hook, so only
+// a refused check puts it there.
 func (u Upgrade) RestingPartition(r Rollout) int {
 	if u.Prepared == "" || len(r.Pods) == 0 {
 		return 0
 	}
+	if u.Refused {
+		return r.Pods[0].Ordinal + 1
+	}
 	return r.Pods[0].Ordinal
 }
 
-// Pauses reports whether the operator has yet to approve of the first new pod.
+// Pauses reports whether the operator has yet to approve of a new pod.
 // Nobody is asked about a refresh that changes neither charm nor image, unless
 // they planned it, nor about one that mends a refused image. Removing the new pod
 // is no approval.
-func (u Upgrade) Pauses(r Rollout) bool {
+func (u Upgrade) Pauses(r Rollout, pause Pause) bool {
 	next, more := r.Next()
 	asks := u.Begun
 	if first, found := r.firstNew(); found {
 		asks = u.Planned || first.Release != next.Release
 	}
-	return asks && more && !u.Resumed && !next.Refused
+	_, approved := r.first(func(p Pod) bool { return p.Approved > 0 && (pause == PauseFirst || p.Approved <= len(r.Outdated())) })
+	approved = approved || pause == PauseNone || pause == PauseFirst && u.Resumed
+	return asks && more && !approved && !next.Refused
 }
 
 // UpgradeBlocker is the rule that an upgrade adds to the restart rules. They pass

@@ -23,10 +23,15 @@ func rolloutOf(partition int, pods string) Rollout {
 		"same":     {Current: true, Up: true, Joined: true, Release: "a"},
 		"unheard":  {Current: true, Joined: true},
 		"electing": {Up: true, Release: "a"},
+		// The pod was re-created from the old template, and its last report stands.
+		"silent":    {Up: true, Release: "a"},
+		"suspended": {Suspended: true, Release: "a"},
+		"resumed":   {Current: true, Up: true, Joined: true, Release: "b", Approved: 2},
 	}
 	r := Rollout{Revision: "b", Partition: partition}
 	for ordinal, word := range slices.Backward(strings.Fields(pods)) {
 		pod := kinds[word]
+		pod.Ready = pod.Up && word != "silent"
 		pod.Ordinal, r.Elected = ordinal, r.Elected || pod.Joined
 		r.Pods = append(r.Pods, pod)
 	}
@@ -77,8 +82,71 @@ func TestPauses(t *testing.T) {
 		"not before the first":          {Upgrade{Planned: true}, "old old", false},
 		"not before a refused pod goes": {Upgrade{}, "old refused new", false},
 	} {
-		assert.Equal(t, c.want, c.upgrade.Pauses(rolloutOf(2, c.pods)), name)
+		assert.Equal(t, c.want, c.upgrade.Pauses(rolloutOf(2, c.pods), PauseFirst), name)
 	}
+}
+
+func TestPausesFollowsTheOption(t *testing.T) {
+	for pods, want := range map[string][3]bool{
+		"old old new":     {false, true, true},
+		"old old resumed": {false, false, false},
+		"old new resumed": {false, false, true},
+		"new new resumed": {false, false, false},
+	} {
+		for i, pause := range []Pause{PauseNone, PauseFirst, PauseAll} {
+			assert.Equal(t, want[i], Upgrade{}.Pauses(rolloutOf(2, pods), pause), "%s: %s", pause, pods)
+		}
+	}
+	assert.True(t, Upgrade{Resumed: true}.Pauses(rolloutOf(1, "old new new"), PauseAll))
+}
+
+func TestParsePause(t *testing.T) {
+	pause, err := ParsePause(" none\n")
+	assert.Equal(t, PauseNone, pause)
+	assert.NoError(t, err)
+	for _, text := range []string{"", "First", "never"} {
+		pause, err := ParsePause(text)
+		assert.Equal(t, PauseAll, pause)
+		assert.ErrorContains(t, err, `use first, none or all, not "`+text+`"`)
+	}
+}
+
+func TestNext(t *testing.T) {
+	for pods, want := range map[string]int{
+		"old old new":           1,
+		"silent old new":        0,
+		"suspended old new":     1,
+		"silent electing alone": 0,
+		"silent silent alone":   1,
+	} {
+		pod, _ := rolloutOf(2, pods).Next()
+		assert.Equal(t, want, pod.Ordinal, pods)
+	}
+}
+
+func TestOverdue(t *testing.T) {
+	for name, c := range map[string]struct {
+		rollout Rollout
+		want    bool
+	}{
+		"a refused image after a refresh back":   {rolloutOf(2, "old old refused"), true},
+		"a pod that another holds up":            {rolloutOf(1, "silent old new"), true},
+		"not while every pod is ready":           {rolloutOf(2, "old old old"), false},
+		"not below the partition":                {rolloutOf(2, "old silent new"), false},
+		"not before the last new pod is ready":   {rolloutOf(0, "old old booting"), false},
+		"not one that is going":                  {rolloutOf(0, "silent old going"), false},
+		"not while pods go only when told to go": {rolloutOf(-1, "silent old new"), false},
+	} {
+		_, overdue := c.rollout.Overdue()
+		assert.Equal(t, c.want, overdue, name)
+	}
+}
+
+func TestRestingPartition(t *testing.T) {
+	r := rolloutOf(0, "new new new")
+	assert.Equal(t, 0, Upgrade{}.RestingPartition(r))
+	assert.Equal(t, 2, Upgrade{Prepared: "b"}.RestingPartition(r))
+	assert.Equal(t, 3, Upgrade{Prepared: "b", Refused: true}.RestingPartition(r))
 }
 
 func TestFollow(t *testing.T) {

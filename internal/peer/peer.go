@@ -170,6 +170,11 @@ type Unit struct {
 	// the last one or holds it, Restarting is the run that is to end.
 	Requests   int    `json:"requests,omitempty"`
 	Restarting string `json:"restarting,omitempty"`
+
+	// Upgrade is the record of a unit that sets the pace beside the leader. Neither
+	// it nor Approval is in Shared, as the leader may be silent or of an older release.
+	Upgrade  cluster.Upgrade  `json:"upgrade,omitzero"`
+	Approval cluster.Approval `json:"approval,omitzero"`
 }
 
 // FormatVersion implements stored.Format.
