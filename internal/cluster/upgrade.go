@@ -68,8 +68,9 @@ func (u Upgrade) Follow(r Rollout) Upgrade {
 	switch {
 	case u.Revision == r.Revision:
 		u.Begun = u.Begun || begun
+		u.Refused = u.Refused && !u.Begun
 	case outdated || u.Running():
-		return Upgrade{Revision: r.Revision, Planned: u.Prepared != "", Begun: begun, Refused: u.Refused, SameMajor: u.SameMajor}
+		return Upgrade{Revision: r.Revision, Planned: u.Prepared != "", Begun: begun, Refused: u.Refused && !begun, SameMajor: u.SameMajor}
 	case u.Prepared != r.Revision:
 		return Upgrade{}
 	}
@@ -90,6 +91,7 @@ type Pod struct {
 	// Name is also that of the unit's node.
 	Name    string
 	Ordinal int
+	UID     string
 	// Current says that it has the rollout's revision. Going says that it is
 	// terminating, or has yet to be made again.
 	Current, Going bool
@@ -109,7 +111,8 @@ type Pod struct {
 
 // Rollout is an application's StatefulSet beside the cluster.
 type Rollout struct {
-	Revision  string
+	Revision string
+	// Partition is negative while Kubernetes replaces only the pods that are deleted.
 	Partition int
 	// Pods go from the highest ordinal down, as Kubernetes replaces them.
 	Pods []Pod

@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"sync"
+	"syscall"
 	"time"
 
 	"opensearch-charm/charm/opensearch/internal/unit"
@@ -44,6 +45,9 @@ type seen struct {
 	Silence error
 	// Joined says that the node is in a cluster with an elected manager.
 	Joined bool
+
+	// Closed lists the units that refused the connection as Cluster looked for a node.
+	Closed []juju.Unit
 
 	// Client calls a node that has joined, and Members is what that node sees.
 	Client   *api.Client
@@ -134,6 +138,9 @@ func (v *View) Cluster(ctx context.Context) *api.Client {
 		attempt, cancel := context.WithTimeout(ctx, probeTimeout)
 		members, err := client.Members(attempt)
 		cancel()
+		if errors.Is(err, syscall.ECONNREFUSED) {
+			v.Closed = append(v.Closed, other)
+		}
 		if err == nil && members.Manager != "" {
 			v.Client, v.Members = client, members
 			break

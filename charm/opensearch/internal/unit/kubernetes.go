@@ -11,6 +11,7 @@ type Kubernetes interface {
 	StatefulSet(ctx context.Context, app string) (kube.StatefulSet, error)
 	SetPartition(ctx context.Context, set kube.StatefulSet, partition int) error
 	Pods(ctx context.Context, app string) ([]kube.Pod, error)
+	DeletePod(ctx context.Context, name, uid string) error
 	ServiceAccount(ctx context.Context, name string) (kube.Owner, error)
 	Claims(ctx context.Context) ([]kube.Claim, error)
 	DeleteClaim(ctx context.Context, claim kube.Claim) error

@@ -10,13 +10,11 @@ import (
 	"opensearch-charm/juju"
 )
 
-// AnnounceVersion has the leader show a version in juju status.
-func (u *Unit) AnnounceVersion(version string) error {
-	if !u.Leader || u.Peers.Shared.Version == version {
-		return nil
+// AnnounceVersion has the leader choose the version that juju status shows.
+func (u *Unit) AnnounceVersion(version string) {
+	if u.Leader {
+		u.Peers.Shared.Version = version
 	}
-	u.Peers.Shared.Version = version
-	return u.Juju.SetVersion(version)
 }
 
 // Read starts a pass with what Juju knows.

@@ -44,6 +44,7 @@ type Options struct {
 	Profile             string        `json:"profile"`
 	HeapSize            string        `json:"heap_size"`
 	Suspend             string        `json:"suspend"`
+	Pause               string        `json:"pause_after_unit_refresh"`
 	ClaimPolicy         string        `json:"volume_claim_delete_policy"`
 	CertificateLifetime string        `json:"certificate_lifetime"`
 	// These two are a plugin's, and read here only to be refused on a member.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/peer"
 	"opensearch-charm/juju"
@@ -15,8 +16,29 @@ func (p *Peers) Upgrading() bool {
 	if p.Shared.Cluster.Name == "" {
 		return false
 	}
-	return p.Shared.Upgrade.Running() || p.MixedBuilds() || len(p.UpgradingApps()) > 0 || len(p.Versions()) > 1 ||
+	return p.Shared.Upgrade.Running() || p.Own.Upgrade.Running() || p.MixedBuilds() || len(p.UpgradingApps()) > 0 || len(p.Versions()) > 1 ||
 		len(p.StayingWhere(func(u peer.Unit) bool { return u.Release.Refused })) > 0
+}
+
+// Upgrade returns the record of this application's refresh: that of the highest
+// unit that keeps one, or else the leader's, which is stale if the leader is silent.
+func (p *Peers) Upgrade() cluster.Upgrade {
+	if units := p.OwnWhere(func(u peer.Unit) bool { return u.Upgrade.Running() }); len(units) > 0 {
+		return p.Of(units[len(units)-1]).Upgrade
+	}
+	return p.Shared.Upgrade
+}
+
+// Highest is the unit that a refresh reaches first.
+func (p *Peers) Highest() juju.Unit { return p.Goal.Staying[len(p.Goal.Staying)-1] }
+
+// Refreshed is the highest unit that the refresh has reached, or else Highest.
+func (p *Peers) Refreshed() juju.Unit {
+	revision := p.Upgrade().Revision
+	if units := p.OwnWhere(func(u peer.Unit) bool { return revision != "" && u.PodRevision == revision }); len(units) > 0 {
+		return units[len(units)-1]
+	}
+	return p.Highest()
 }
 
 // MixedBuilds reports whether this application's units differ in charm or image.

@@ -3,9 +3,10 @@ package upgrade
 import (
 	"context"
 	"errors"
-	"strings"
+	"slices"
 
 	"opensearch-charm/internal/cluster"
+	"opensearch-charm/internal/kube"
 	"opensearch-charm/internal/peer"
 	"opensearch-charm/juju"
 )
@@ -13,23 +14,34 @@ import (
 // changesWait ends every status of an upgrade.
 const changesWait = "config and plugin changes wait until it ends"
 
-// paceUpgrade is the leader's side of a refresh of its application.
+// paceUpgrade sets the pace of a refresh of this application.
 //
 //  1. Juju gives the StatefulSet a new revision, and Kubernetes replaces the pods
 //     from the highest down to the partition.
 //  2. pre-upgrade-check has put the partition at the highest pod. If it was not
 //     run, that pod raises it as it stops, or else as it starts again.
 //  3. Each new pod checks its version against its volume, and starts its node.
-//  4. After the first, the leader waits for resume-upgrade. Then, whenever the
-//     restart rules allow, it turns allocation down and lowers the partition by
-//     one, and turns allocation up once that node is back.
+//  4. After the first, the upgrade waits for resume-upgrade. Then, whenever the
+//     restart rules allow, allocation is turned down and the partition lowered by
+//     one, and allocation is turned up once that node is back.
 //  5. When every application has one version, the main judges the settings again.
 //
 // Lowering the partition may end this very hook, so each pass reads how far the
 // upgrade has come from Kubernetes and the cluster.
+//
+// Juju silences a pod of an older revision for good when its agent connects again,
+// and lets it stay the leader. So the highest refreshed unit does all of this too.
+// The two cannot disagree on a step: both derive it from the same facts, and a
+// partition is changed only from the value that was seen.
 func (p *Part) paceUpgrade(ctx context.Context) error {
-	upgrade := &p.Peers.Shared.Upgrade
-	set, err := p.statefulSet(ctx)
+	if p.Unit.Leader || !p.setsPace() {
+		p.Peers.Own.Upgrade = cluster.Upgrade{}
+	}
+	if !p.setsPace() {
+		return nil
+	}
+	upgrade := p.record()
+	set, err := p.set.read(ctx)
 	if err != nil {
 		return p.withoutPartition(ctx, err)
 	}
@@ -41,15 +53,21 @@ func (p *Part) paceUpgrade(ctx context.Context) error {
 		return err
 	}
 	before := upgrade.Revision
-	if *upgrade = upgrade.Follow(rollout); !upgrade.Running() {
-		return p.setPartition(ctx, rollout, upgrade.RestingPartition(rollout))
+	if !p.follow(rollout).Running() {
+		if !p.Unit.Leader {
+			return nil
+		}
+		return p.rest(ctx, set, rollout)
 	}
 
 	upgrade.Paused = false
+	if rollout.Partition == kube.OnDelete {
+		return p.restorePartition(ctx, rollout)
+	}
 	if pod, away := rollout.Awaited(); away {
 		if before != upgrade.Revision {
 			// In case none of the pod's own hooks could.
-			if err := p.setPartition(ctx, rollout, rollout.Brake(pod.Ordinal)); err != nil {
+			if err := p.set.setPartition(ctx, rollout, rollout.Brake(pod.Ordinal)); err != nil {
 				return err
 			}
 		}
@@ -74,22 +92,77 @@ func (p *Part) paceUpgrade(ctx context.Context) error {
 	if !more {
 		p.Juju.Logf(juju.Info, "every pod has been refreshed")
 		*upgrade = cluster.Upgrade{}
-		return p.setPartition(ctx, rollout, 0)
+		return p.set.setPartition(ctx, rollout, 0)
 	}
-	if upgrade.Paused = upgrade.Pauses(rollout); upgrade.Paused {
+	upgrade.Paused = upgrade.Pauses(rollout, p.pause())
+	switch {
+	case upgrade.Paused && rollout.Down(next) && !next.Suspended:
+		return juju.Blocked("paused: the old pod %s has no node and may be silent: run %s; %s", next.Name, p.resumeCommand(), changesWait)
+	case upgrade.Paused:
 		return nil
 	}
-	if p.Unit.IsSuspended(next.Name) {
+	return p.letGo(ctx, rollout, next)
+}
+
+// setsPace reports whether this unit is the leader, the highest refreshed unit, or
+// the one that a refresh reaches first.
+func (p *Part) setsPace() bool {
+	self := p.Juju.Unit
+	return p.Unit.Leader || p.Peers.NoGoal == nil && !p.Peers.Leaving() && (self == p.Peers.Highest() || self == p.Peers.Refreshed())
+}
+
+// record is where this unit keeps what it knows of the refresh.
+func (p *Part) record() *cluster.Upgrade {
+	if p.Unit.Leader {
+		return &p.Peers.Shared.Upgrade
+	}
+	return &p.Peers.Own.Upgrade
+}
+
+// follow brings the record up to date.
+func (p *Part) follow(rollout cluster.Rollout) *cluster.Upgrade {
+	upgrade := p.record()
+	*upgrade = upgrade.Follow(rollout).Beside(p.Peers.Shared.Upgrade.Follow(rollout))
+	return upgrade
+}
+
+// restorePartition ends what statefulSet.replace began, once the pod exists again.
+func (p *Part) restorePartition(ctx context.Context, rollout cluster.Rollout) error {
+	if i := slices.IndexFunc(rollout.Pods, func(pod cluster.Pod) bool { return pod.Going }); i >= 0 {
+		return juju.Maintenance("waiting for %s to come back; %s", rollout.Pods[i].Name, changesWait)
+	}
+	partition := 0
+	if outdated := rollout.Outdated(); len(outdated) > 0 {
+		partition = outdated[0].Ordinal + 1
+	}
+	return p.set.setPartition(ctx, rollout, partition)
+}
+
+// letGo has Kubernetes replace a pod, or returns the status that says why not yet.
+func (p *Part) letGo(ctx context.Context, rollout cluster.Rollout, next cluster.Pod) error {
+	if next.Suspended {
 		// An offline tool may be at work on its data.
-		return juju.Waiting("to refresh %s: it is suspended: resume it, or run resume-upgrade force=true; %s", next.Name, changesWait)
+		return juju.Waiting("to refresh %s: it is suspended: resume it, or %s force=true; %s", next.Name, p.resumeCommand(), changesWait)
+	}
+	if upgrade := p.record(); upgrade.Refused {
+		if indices, err := p.unfitIndices(ctx, upgrade.SameMajor); err != nil {
+			return err
+		} else if len(indices) > 0 {
+			return juju.Blocked("3.x lacks k-NN settings in use: reindex, or on 2.x %s force=true; %s", p.resumeCommand(), cluster.Some(indices))
+		}
 	}
 	if !rollout.Down(next) {
 		if err := p.checkNextPod(ctx, next); err != nil {
 			return err
 		}
+		if err := p.takeUpgradeHold(ctx, next); err != nil {
+			return err
+		}
+		p.Live.Flush(ctx)
 	}
-	if err := p.letGo(ctx, rollout, next); err != nil {
-		return err
+	p.Juju.Logf(juju.Info, "refreshing %s", next.Name)
+	if err := p.set.replace(ctx, rollout, next); err != nil {
+		return errors.Join(err, p.releaseUpgradeHold(ctx))
 	}
 	return juju.Maintenance("waiting for %s to come back; %s", next.Name, changesWait)
 }
@@ -98,8 +171,12 @@ func (p *Part) paceUpgrade(ctx context.Context) error {
 // trust there is no partition, and Kubernetes sets the pace, unless the partition
 // was raised before the trust was taken away.
 func (p *Part) withoutPartition(ctx context.Context, cause error) error {
-	switch upgrade := p.Peers.Shared.Upgrade; {
-	case !upgrade.Running() && (upgrade.Prepared == "" || !p.Peers.MixedBuilds()):
+	switch upgrade := p.record(); {
+	case upgrade.Refused && untrusted(cause):
+		return juju.Blocked("a refresh would replace no pod: run juju trust %s --scope=cluster", p.Juju.Unit.App())
+	case upgrade.Refused:
+		return cause
+	case !upgrade.Running() && (p.Peers.Shared.Upgrade.Prepared == "" || !p.Peers.MixedBuilds()):
 		return nil
 	case !untrusted(cause):
 		return cause
@@ -109,7 +186,7 @@ func (p *Part) withoutPartition(ctx context.Context, cause error) error {
 	if err := p.releaseUpgradeHold(ctx); err != nil {
 		return err
 	}
-	p.Peers.Shared.Upgrade = cluster.Upgrade{}
+	*p.record() = cluster.Upgrade{}
 	return nil
 }
 
@@ -126,7 +203,7 @@ func (p *Part) checkNextPod(ctx context.Context, next cluster.Pod) error {
 	case err != nil || blocker == "":
 		return err
 	case lasting:
-		return juju.Blocked("to refresh %s: %s: give its replica a node, or run resume-upgrade force=true; %s", next.Name, blocker, changesWait)
+		return juju.Blocked("%s has a shard's only copy: place a replica, or %s force=true; %s; %s", next.Name, p.resumeCommand(), blocker, changesWait)
 	}
 	return juju.Waiting("to refresh %s: %s; %s", next.Name, blocker, changesWait)
 }
@@ -148,43 +225,4 @@ func (p *Part) upgradeBlocker(ctx context.Context, next cluster.Pod) (blocker st
 	}
 	blocker = cluster.UpgradeBlocker(copies, p.Live.Members, health.DataNodes, next.Name)
 	return blocker, blocker != "", nil
-}
-
-// letGo has Kubernetes replace a pod.
-func (p *Part) letGo(ctx context.Context, rollout cluster.Rollout, next cluster.Pod) error {
-	if !rollout.Down(next) && rollout.Elected {
-		if err := p.takeUpgradeHold(ctx, next); err != nil {
-			return err
-		}
-		p.Live.Flush(ctx)
-	}
-	p.Juju.Logf(juju.Info, "refreshing %s", next.Name)
-	if err := p.setPartition(ctx, rollout, next.Ordinal); err != nil {
-		return errors.Join(err, p.releaseUpgradeHold(ctx))
-	}
-	return nil
-}
-
-// reportUpgrade shows an upgrade on every unit, and the version once it is over.
-func (p *Part) reportUpgrade(context.Context) error {
-	upgrade, app := p.Peers.Shared.Upgrade, p.Juju.Unit.App()
-	if !upgrade.Running() && !p.Peers.MixedBuilds() && !p.Peers.Own.Release.Refused {
-		if err := p.Unit.AnnounceVersion(p.Node.Image.Version); err != nil {
-			return err
-		}
-	}
-	switch versions := p.Peers.Versions(); {
-	case !p.Peers.Upgrading():
-		return nil
-	case upgrade.Paused:
-		return juju.Blocked("paused: check the refreshed unit, then run juju run %s/leader resume-upgrade; %s", app, changesWait)
-	case upgrade.Running() || p.Peers.MixedBuilds():
-		return juju.Maintenance("in progress; %s", changesWait)
-	case len(p.Peers.UpgradingApps()) > 0:
-		return juju.Maintenance("in progress in %s; %s", cluster.Some(p.Peers.UpgradingApps()), changesWait)
-	case len(versions) > 1:
-		return juju.Waiting("the cluster has OpenSearch %s: refresh every application to %s; %s",
-			strings.Join(versions, " and "), versions[len(versions)-1], changesWait)
-	}
-	return juju.Waiting("a unit refuses its image; %s", changesWait)
 }

@@ -12,30 +12,33 @@ import (
 	"opensearch-charm/juju"
 )
 
+// statefulSet is the application's StatefulSet and its pods.
+type statefulSet struct{ unit.Base }
+
 func untrusted(err error) bool { return errors.Is(err, kube.ErrForbidden) }
 
-func (p *Part) kube() (unit.Kubernetes, error) {
-	if p.Kubernetes == nil {
+func (s statefulSet) kube() (unit.Kubernetes, error) {
+	if s.Kubernetes == nil {
 		return nil, kube.ErrForbidden
 	}
-	return p.Kubernetes()
+	return s.Kubernetes()
 }
 
-func (p *Part) statefulSet(ctx context.Context) (kube.StatefulSet, error) {
-	client, err := p.kube()
+func (s statefulSet) read(ctx context.Context) (kube.StatefulSet, error) {
+	client, err := s.kube()
 	if err != nil {
 		return kube.StatefulSet{}, err
 	}
-	return client.StatefulSet(ctx, p.Juju.Unit.App())
+	return client.StatefulSet(ctx, s.Juju.Unit.App())
 }
 
 // pods returns the application's pods by name.
-func (p *Part) pods(ctx context.Context) (map[string]kube.Pod, error) {
-	client, err := p.kube()
+func (s statefulSet) pods(ctx context.Context) (map[string]kube.Pod, error) {
+	client, err := s.kube()
 	if err != nil {
 		return nil, err
 	}
-	list, err := client.Pods(ctx, p.Juju.Unit.App())
+	list, err := client.Pods(ctx, s.Juju.Unit.App())
 	pods := map[string]kube.Pod{}
 	for _, pod := range list {
 		pods[pod.Name] = pod
@@ -44,46 +47,40 @@ func (p *Part) pods(ctx context.Context) (map[string]kube.Pod, error) {
 }
 
 // podsOf is what Kubernetes alone knows of a rollout.
-func (p *Part) podsOf(ctx context.Context, set kube.StatefulSet) (cluster.Rollout, error) {
+func (s statefulSet) podsOf(ctx context.Context, set kube.StatefulSet) (cluster.Rollout, error) {
 	rollout := cluster.Rollout{Revision: set.Status.UpdateRevision, Partition: set.Partition()}
-	pods, err := p.pods(ctx)
-	for _, unit := range slices.Backward(p.Peers.Goal.Staying) {
+	pods, err := s.pods(ctx)
+	for _, unit := range slices.Backward(s.Peers.Goal.Staying) {
 		pod, exists := pods[unit.Pod()]
 		rollout.Pods = append(rollout.Pods, cluster.Pod{
-			Name: unit.Pod(), Ordinal: unit.Number(), Current: pod.Revision() == rollout.Revision, Going: !exists || pod.Terminating(),
+			Name: unit.Pod(), Ordinal: unit.Number(), UID: pod.UID,
+			Current: pod.Revision() == rollout.Revision, Going: !exists || pod.Terminating(), Ready: pod.Ready(),
 		})
 	}
 	return rollout, err
 }
 
-// rollout adds what the units and the cluster say.
-func (p *Part) rollout(ctx context.Context, set kube.StatefulSet) (cluster.Rollout, error) {
-	rollout, err := p.podsOf(ctx, set)
-	rollout.Elected = p.Live.Cluster(ctx) != nil
-	for i, unit := range p.Peers.Goal.Staying {
-		pod, report := &rollout.Pods[len(rollout.Pods)-1-i], p.Peers.Of(unit)
-		pod.Joined = p.Live.Members.Has(pod.Name)
-		// A new pod has its predecessor's databag until its first hook commits.
-		if !pod.Current || unit == p.Juju.Unit || report.PodRevision == rollout.Revision {
-			pod.Up, pod.Refused, pod.Release = report.Up, report.Release.Refused, report.Release.Version+" "+report.Release.Build
-		}
+func (s statefulSet) current(ctx context.Context) (cluster.Rollout, error) {
+	set, err := s.read(ctx)
+	if err != nil {
+		return cluster.Rollout{}, err
 	}
-	return rollout, err
+	return s.podsOf(ctx, set)
 }
 
 // setPartition changes the partition, unless the rollout has moved on meanwhile.
-func (p *Part) setPartition(ctx context.Context, rollout cluster.Rollout, partition int) error {
+func (s statefulSet) setPartition(ctx context.Context, rollout cluster.Rollout, partition int) error {
 	if partition == rollout.Partition {
 		return nil
 	}
-	client, err := p.kube()
+	client, err := s.kube()
 	if err != nil {
 		return err
 	}
 	// The StatefulSet's status changes often, and each change is a conflict.
 	for range 5 {
 		var set kube.StatefulSet
-		if set, err = client.StatefulSet(ctx, p.Juju.Unit.App()); err != nil || set.Partition() == partition {
+		if set, err = client.StatefulSet(ctx, s.Juju.Unit.App()); err != nil || set.Partition() == partition {
 			break
 		}
 		if set.Status.UpdateRevision != rollout.Revision || set.Partition() != rollout.Partition {
@@ -102,42 +99,49 @@ func (p *Part) setPartition(ctx context.Context, rollout cluster.Rollout, partit
 
 // brake keeps Kubernetes from going past this unit in a refresh that nobody has
 // prepared for. It does nothing for a pod that is only being re-created.
-func (p *Part) brake(ctx context.Context) {
-	set, err := p.statefulSet(ctx)
-	if err == nil {
-		var rollout cluster.Rollout
-		if rollout, err = p.podsOf(ctx, set); err == nil {
-			err = p.setPartition(ctx, rollout, rollout.Brake(p.Juju.Unit.Number()))
-		}
+func (s statefulSet) brake(ctx context.Context) {
+	rollout, err := s.current(ctx)
+	if err == nil && rollout.Partition != kube.OnDelete {
+		err = s.setPartition(ctx, rollout, rollout.Brake(s.Juju.Unit.Number()))
 	}
 	if err != nil && !untrusted(err) {
-		p.Juju.Logf(juju.Warning, "cannot hold back the other pods, in case this is a refresh: %v", err)
+		s.Juju.Logf(juju.Warning, "cannot hold back the other pods, in case this is a refresh: %v", err)
 	}
 }
 
-// stop is the last hook of a pod.
-func (p *Part) stop(ctx context.Context) error {
-	// A leaving unit could put the partition above the highest one that stays.
-	if p.Peers.Goal, p.Peers.NoGoal = p.Juju.Plan(); p.Peers.NoGoal == nil && !p.Peers.Leaving() {
-		p.brake(ctx)
+// replace has Kubernetes give a pod the new revision, and no other pod. A partition
+// cannot do that for one below another that is outdated. So that one is deleted
+// under the strategy OnDelete, and the next pass puts the partition back.
+func (s statefulSet) replace(ctx context.Context, rollout cluster.Rollout, pod cluster.Pod) error {
+	if pod == rollout.Outdated()[0] {
+		return s.setPartition(ctx, rollout, pod.Ordinal)
 	}
-	return nil
+	if err := s.setPartition(ctx, rollout, kube.OnDelete); err != nil {
+		return err
+	}
+	return s.deletePod(ctx, pod)
 }
 
-// observePod tells the leader which revision this unit's reports come from.
-func (p *Part) observePod(ctx context.Context) error {
-	if p.Juju.Event.Kind == juju.UpgradeCharm {
-		// Juju skips stop for a unit in error, and when its machine fails.
-		p.brake(ctx)
-		p.Node.Replaced()
-		p.Peers.Own.PodRevision = ""
+// deleteOverdue does what Kubernetes should have done: see [cluster.Rollout.Overdue].
+func (s statefulSet) deleteOverdue(ctx context.Context) error {
+	rollout, err := s.current(ctx)
+	if pod, overdue := rollout.Overdue(); err == nil && overdue {
+		return s.deletePod(ctx, pod)
 	}
-	if p.Peers.Own.PodRevision != "" || !p.Peers.Shared.Upgrade.Running() {
-		return nil
-	}
-	pods, err := p.pods(ctx)
-	if p.Peers.Own.PodRevision = pods[p.Juju.Unit.Pod()].Revision(); untrusted(err) {
+	if untrusted(err) {
 		return nil
 	}
 	return err
+}
+
+func (s statefulSet) deletePod(ctx context.Context, pod cluster.Pod) error {
+	client, err := s.kube()
+	if err == nil {
+		err = client.DeletePod(ctx, pod.Name, pod.UID)
+	}
+	// Kubernetes or another unit may have been faster.
+	if err != nil && !errors.Is(err, kube.ErrNotFound) && !errors.Is(err, kube.ErrConflict) {
+		return fmt.Errorf("cannot delete the pod %s: %w", pod.Name, err)
+	}
+	return nil
 }

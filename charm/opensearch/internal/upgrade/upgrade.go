@@ -18,11 +18,12 @@ type Needs struct {
 type Part struct {
 	workload.Base
 	needs Needs
+	set   statefulSet
 }
 
 // New takes over the stop hook, and the actions pre-upgrade-check and resume-upgrade.
 func New(base workload.Base, needs Needs) *Part {
-	p := &Part{Base: base, needs: needs}
+	p := &Part{Base: base, needs: needs, set: statefulSet{base.Unit.Base}}
 	p.Charm.On(juju.Stop, p.stop)
 	p.Charm.OnAction("pre-upgrade-check", p.preUpgradeCheck)
 	p.Charm.OnAction("resume-upgrade", p.resumeUpgrade)
@@ -31,7 +32,7 @@ func New(base workload.Base, needs Needs) *Part {
 
 // Observe notes which revision this unit's pod has.
 func (p *Part) Observe() []charm.Step {
-	return []charm.Step{{Name: "upgrade", Run: p.observePod}}
+	return []charm.Step{{Name: "upgrade", Run: p.observePod}, {Name: "upgrade", Run: p.unstick}}
 }
 
 // DefaultVersion shows a version before the container has answered.
@@ -42,7 +43,9 @@ func (p *Part) DefaultVersion() []charm.Step {
 // Pace lets the next pod go when that is safe, and says how far the upgrade is.
 func (p *Part) Pace() []charm.Step {
 	return []charm.Step{
-		{Name: "upgrade", Run: p.OnLeader(p.paceUpgrade)},
+		{Name: "config", Run: p.checkPause},
+		{Name: "upgrade", Run: p.paceUpgrade},
 		{Name: "upgrade", Run: p.reportUpgrade},
+		{Name: "version", Run: p.showVersion, Always: true},
 	}
 }

@@ -2,6 +2,7 @@ package upgrade
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"strings"
@@ -17,5 +18,21 @@ func (p *Part) announceDefaultVersion(context.Context) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the default version: %w", err)
 	}
-	return p.Unit.AnnounceVersion(strings.TrimSpace(string(text)))
+	p.Unit.AnnounceVersion(strings.TrimSpace(string(text)))
+	return nil
+}
+
+// showVersion puts the leader's choice in juju status. Every unit must, since Juju
+// shows the version of the unit that has the newest, and a new unit's is empty.
+func (p *Part) showVersion(context.Context) error {
+	const key = "version-v1"
+	version := p.Peers.Shared.Version
+	if version == "" {
+		return nil
+	}
+	state, err := p.Juju.State()
+	if err != nil || state[key] == version {
+		return err
+	}
+	return errors.Join(p.Juju.SetVersion(version), p.Juju.SetState(key, version))
 }

@@ -65,9 +65,7 @@ func (n *Node) readImage(context.Context) error {
 	n.Peers.Own.Release.Version, n.Peers.Own.Release.Build = image.Version, image.Build
 	// Once there is a cluster, the version changes at the end of an upgrade.
 	if n.Peers.Shared.Cluster.Name == "" {
-		if err := n.Unit.AnnounceVersion(image.Version); err != nil {
-			return err
-		}
+		n.Unit.AnnounceVersion(image.Version)
 	}
 	switch {
 	case !strings.HasPrefix(image.Version, "2.19.") && !strings.HasPrefix(image.Version, "3."):
