@@ -55,6 +55,9 @@ func (k *fakeKubernetes) StatefulSet(_ context.Context, app string) (kube.Statef
 	set, from := kube.StatefulSet{Meta: kube.Meta{Name: app}}, sets[i]
 	set.Spec.Replicas, set.Spec.VolumeClaimTemplates = from.Replicas, []kube.Claim{namedClaim("data")}
 	set.Spec.UpdateStrategy.RollingUpdate.Partition = from.Partition
+	if from.OnDelete {
+		set.Spec.UpdateStrategy.Type = "OnDelete"
+	}
 	set.Status.CurrentRevision, set.Status.UpdateRevision = from.CurrentRevision, from.UpdateRevision
 	for _, pod := range from.Pods {
 		if name := "data-" + pod.Hostname; k.claims[name].Name == "" {
@@ -69,18 +72,35 @@ func (k *fakeKubernetes) Pods(_ context.Context, app string) (pods []kube.Pod, _
 		if pod.App != app {
 			continue
 		}
-		meta := kube.Meta{Name: pod.Hostname, Labels: map[string]string{kube.RevisionLabel: pod.Revision}}
+		meta := kube.Meta{Name: pod.Hostname, UID: strconv.Itoa(pod.ID), Labels: map[string]string{kube.RevisionLabel: pod.Revision}}
 		if pod.Terminating {
 			meta.Deleted = k.rig.Now()
 		}
-		pods = append(pods, kube.Pod{Meta: meta})
+		listed := kube.Pod{Meta: meta}
+		if pod.Ready {
+			listed.Status.Conditions = []kube.Condition{{Type: "Ready", Status: "True"}}
+		}
+		pods = append(pods, listed)
 	}
 	return pods, nil
 }
 
 func (k *fakeKubernetes) SetPartition(_ context.Context, set kube.StatefulSet, partition int) error {
 	k.rig.Effects = append(k.rig.Effects, "kubernetes partition "+strconv.Itoa(partition))
+	if partition == kube.OnDelete {
+		return k.rig.Model.SetOnDelete(set.Name)
+	}
 	return k.rig.Model.SetPartition(set.Name, partition)
+}
+
+func (k *fakeKubernetes) DeletePod(_ context.Context, name, uid string) error {
+	for _, pod := range k.rig.Model.Pods() {
+		if pod.Hostname == name && strconv.Itoa(pod.ID) == uid {
+			k.rig.Effects = append(k.rig.Effects, "kubernetes delete pod "+name)
+			return k.rig.Model.DeletePod(pod.Unit)
+		}
+	}
+	return kube.ErrConflict
 }
 
 func (*fakeKubernetes) ServiceAccount(_ context.Context, name string) (kube.Owner, error) {

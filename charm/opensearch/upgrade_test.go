@@ -416,7 +416,7 @@ func TestUnplannedRefreshIsCaughtEvenWithNoStopHook(t *testing.T) {
 
 	r.Unit(0).DeletePod()
 	r.pace()
-	assert.Equal(t, "2.19.1 2.19.1 3.5.0", r.versions())
+	assert.Equal(t, "down 2.19.1 3.5.0", r.versions())
 	r.resume()
 	r.requireDone()
 }

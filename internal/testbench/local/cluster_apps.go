@@ -166,8 +166,15 @@ func (c *cluster) readPartitions(ctx context.Context) {
 
 func (c *cluster) adoptPartitions(sets map[string]kube.StatefulSet) {
 	for _, set := range c.model.StatefulSets() {
-		if found := sets[set.Name]; found.Annotations[idAnnotation] == set.ID && found.Partition() != set.Partition {
-			_ = c.model.SetPartition(set.Name, found.Partition()) // The application may just have gone.
+		// The application may just have gone.
+		switch found := sets[set.Name]; {
+		case found.Annotations[idAnnotation] != set.ID:
+		case found.Partition() == kube.OnDelete:
+			if !set.OnDelete {
+				_ = c.model.SetOnDelete(set.Name)
+			}
+		case found.Partition() != set.Partition || set.OnDelete:
+			_ = c.model.SetPartition(set.Name, found.Partition())
 		}
 	}
 }

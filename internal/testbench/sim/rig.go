@@ -202,6 +202,7 @@ func (r *Rig) tick() {
 	r.syncPods()
 	for _, u := range r.units {
 		u.tick()
+		u.probe()
 	}
 	r.Search.Tick()
 	r.checkClusters()

@@ -49,6 +49,11 @@ type Unit struct {
 	watcher   watcher
 	running   *run
 	graceEnds time.Time
+	// passed is when the ready check last did, and ready what the model has been
+	// told of the pod with the ID probed.
+	passed time.Time
+	ready  bool
+	probed int
 	// straddling is the hook that was running when the container started.
 	straddling *run
 	// rewriting says that the config folder has changed since the record of it.

@@ -297,3 +297,6 @@ func (p *Pebble) Notify(key string) error {
 		return nil
 	})
 }
+
+// HasChecks reports whether the plan has any check.
+func (p *Pebble) HasChecks() bool { return len(p.plan.Checks) > 0 }

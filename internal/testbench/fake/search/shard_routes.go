@@ -48,6 +48,9 @@ func (n *Network) shardRoutes() {
 		indices := object{}
 		for name, index := range r.Cluster.Indices {
 			settings := object{"index.knn": strconv.FormatBool(index.Vectors)}
+			if index.SpaceType != "" {
+				settings["index.knn.space_type"] = index.SpaceType
+			}
 			if index.Analyzer != "" {
 				settings["index.analysis.analyzer.default.type"] = index.Analyzer
 			}
