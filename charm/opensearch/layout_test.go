@@ -34,7 +34,7 @@ var owners = map[string][]string{
 	"restart": {
 		"Shared.Turn", "Shared.RestartDigest", "Shared.Restarts", "Shared.Retries", "Own.RestartDigest", "Own.Requests", "Own.Restarting", "Own.Suspended",
 	},
-	"upgrade":   {"Shared.Upgrade", "Own.PodRevision"},
+	"upgrade":   {"Shared.Upgrade", "Own.PodRevision", "Own.Upgrade", "Own.Approval"},
 	"fleet":     {"Shared.Fleet"},
 	"telemetry": {"Shared.MetricsLogin"},
 }

@@ -187,7 +187,9 @@ func TestRefreshAfterARefusedCheckTakesNoNodeDown(t *testing.T) {
 			"2.19.1 down 2.19.1",
 		},
 		"an only copy": {
-			func(r upgradeRig) { r.Cluster().Create(search.Index{Name: "pinned", Replicas: 1, Require: "opensearch-2"}) },
+			func(r upgradeRig) {
+				r.Cluster().Create(search.Index{Name: "pinned", Replicas: 1, Require: "opensearch-2"})
+			},
 			func(r upgradeRig) { r.Cluster().Delete("pinned") },
 			"2.19.1 2.19.1 2.19.1",
 		},

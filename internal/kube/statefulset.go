@@ -16,6 +16,7 @@ type StatefulSet struct {
 	Spec struct {
 		Replicas       int
 		UpdateStrategy struct {
+			Type          string
 			RollingUpdate struct{ Partition int }
 		}
 		VolumeClaimTemplates []Claim
@@ -27,8 +28,17 @@ type StatefulSet struct {
 	}
 }
 
-// Partition returns the lowest ordinal that a rolling update may re-create.
-func (s StatefulSet) Partition() int { return s.Spec.UpdateStrategy.RollingUpdate.Partition }
+// OnDelete stands in place of a partition for the update strategy of that name: no
+// pod is replaced unasked, and any that is deleted gets the newest revision.
+const OnDelete = -1
+
+// Partition returns the lowest ordinal that a rolling update may re-create, or OnDelete.
+func (s StatefulSet) Partition() int {
+	if s.Spec.UpdateStrategy.Type == "OnDelete" {
+		return OnDelete
+	}
+	return s.Spec.UpdateStrategy.RollingUpdate.Partition
+}
 
 // Pod is the pod of a unit.
 type Pod struct {
@@ -54,9 +64,13 @@ func (c *Client) StatefulSet(ctx context.Context, app string) (StatefulSet, erro
 // has changed since it was read. A change of its status counts, so read it again
 // and repeat.
 func (c *Client) SetPartition(ctx context.Context, set StatefulSet, partition int) error {
+	strategy := fields{"type": "RollingUpdate", "rollingUpdate": fields{"partition": partition}}
+	if partition == OnDelete {
+		strategy = fields{"type": "OnDelete", "rollingUpdate": nil}
+	}
 	return patch(ctx, c.resource("apps", "statefulsets"), set.Name, fields{
 		"metadata": fields{"resourceVersion": set.Version},
-		"spec":     fields{"updateStrategy": fields{"rollingUpdate": fields{"partition": partition}}},
+		"spec":     fields{"updateStrategy": strategy},
 	})
 }
 
@@ -64,4 +78,10 @@ func (c *Client) SetPartition(ctx context.Context, set StatefulSet, partition in
 func (c *Client) Pods(ctx context.Context, app string) ([]Pod, error) {
 	all, err := as[list[Pod]](c.resource("", "pods").List(ctx, metav1.ListOptions{LabelSelector: "app.kubernetes.io/name=" + app}))
 	return all.Items, err
+}
+
+// DeletePod deletes a pod in good order, or returns [ErrConflict] if another has
+// taken its name.
+func (c *Client) DeletePod(ctx context.Context, name, uid string) error {
+	return Refusal(c.resource("", "pods").Delete(ctx, name, *metav1.NewPreconditionDeleteOptions(uid)))
 }

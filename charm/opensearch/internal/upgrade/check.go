@@ -118,12 +118,11 @@ func (p *Part) unfitIndices(ctx context.Context, sameMajor bool) ([]string, erro
 func (p *Part) rest(ctx context.Context, set kube.StatefulSet, rollout cluster.Rollout) error {
 	upgrade := &p.Peers.Shared.Upgrade
 	if upgrade.Refused {
-		refusal := p.check(ctx, set, upgrade.SameMajor)
-		if upgrade.Refused = refusal != nil; upgrade.Refused {
+		if upgrade.Refused = p.check(ctx, set, upgrade.SameMajor) != nil; upgrade.Refused {
 			// Neither the cure nor a refresh that replaces no pod sends an event.
 			const every = 2 * time.Minute
 			p.Unit.WakeBy(p.Now().Truncate(every).Add(every))
-			p.Report("upgrade", juju.Active("a refresh would wait until pre-upgrade-check passes: %v", refusal))
+			p.Report("upgrade", juju.Active("a refresh would wait: run pre-upgrade-check to see why"))
 		}
 	}
 	return p.set.setPartition(ctx, rollout, upgrade.RestingPartition(rollout))

@@ -97,7 +97,7 @@ func (p *Part) paceUpgrade(ctx context.Context) error {
 	upgrade.Paused = upgrade.Pauses(rollout, p.pause())
 	switch {
 	case upgrade.Paused && rollout.Down(next) && !next.Suspended:
-		return juju.Blocked("paused: the old pod %s has no node and may be silent: run %s; %s", next.Name, p.resumeCommand(), changesWait)
+		return juju.Blocked("paused: the old pod %s has no node and may be silent: run juju run %s resume-upgrade; %s", next.Name, p.Peers.Refreshed(), changesWait)
 	case upgrade.Paused:
 		return nil
 	}
@@ -142,13 +142,13 @@ func (p *Part) restorePartition(ctx context.Context, rollout cluster.Rollout) er
 func (p *Part) letGo(ctx context.Context, rollout cluster.Rollout, next cluster.Pod) error {
 	if next.Suspended {
 		// An offline tool may be at work on its data.
-		return juju.Waiting("to refresh %s: it is suspended: resume it, or %s force=true; %s", next.Name, p.resumeCommand(), changesWait)
+		return juju.Waiting("to refresh %s: it is suspended: resume it, or juju run %s resume-upgrade force=true; %s", next.Name, p.Peers.Refreshed(), changesWait)
 	}
 	if upgrade := p.record(); upgrade.Refused {
 		if indices, err := p.unfitIndices(ctx, upgrade.SameMajor); err != nil {
 			return err
 		} else if len(indices) > 0 {
-			return juju.Blocked("3.x lacks k-NN settings in use: reindex, or on 2.x %s force=true; %s", p.resumeCommand(), cluster.Some(indices))
+			return juju.Blocked("3.x lacks k-NN settings in use: reindex, or on 2.x juju run %s resume-upgrade force=true; %s", p.Peers.Refreshed(), cluster.Some(indices))
 		}
 	}
 	if !rollout.Down(next) {
@@ -203,7 +203,7 @@ func (p *Part) checkNextPod(ctx context.Context, next cluster.Pod) error {
 	case err != nil || blocker == "":
 		return err
 	case lasting:
-		return juju.Blocked("%s has a shard's only copy: place a replica, or %s force=true; %s; %s", next.Name, p.resumeCommand(), blocker, changesWait)
+		return juju.Blocked("%s has a shard's only copy: place a replica, or juju run %s resume-upgrade force=true; %s; %s", next.Name, p.Peers.Refreshed(), blocker, changesWait)
 	}
 	return juju.Waiting("to refresh %s: %s; %s", next.Name, blocker, changesWait)
 }

@@ -22,7 +22,7 @@ func (p *Part) reportUpgrade(context.Context) error {
 	case !p.Peers.Upgrading():
 		return nil
 	case upgrade.Paused:
-		return juju.Blocked("paused: check the refreshed unit, then run %s; %s", p.resumeCommand(), changesWait)
+		return juju.Blocked("paused: check the refreshed unit, then run juju run %s resume-upgrade; %s", p.Peers.Refreshed(), changesWait)
 	case upgrade.Running() || p.Peers.MixedBuilds():
 		return juju.Maintenance("in progress; %s", changesWait)
 	case len(p.Peers.UpgradingApps()) > 0:

@@ -62,11 +62,6 @@ func (p *Part) resumeUpgrade(ctx context.Context) (map[string]string, error) {
 	return map[string]string{"result": result}, p.Unit.SavePeers(ctx)
 }
 
-// resumeCommand runs that action where Juju is sure to deliver it.
-func (p *Part) resumeCommand() string {
-	return fmt.Sprintf("juju run %s resume-upgrade", p.Peers.Refreshed())
-}
-
 // pause is the option. checkPause reports a mistake in it.
 func (p *Part) pause() cluster.Pause {
 	pause, _ := cluster.ParsePause(p.Unit.Options.Pause)
