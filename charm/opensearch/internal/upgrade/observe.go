@@ -25,7 +25,7 @@ func (p *Part) rollout(ctx context.Context, set kube.StatefulSet) (cluster.Rollo
 			pod.Approved = report.Approval.Outdated
 		}
 		// A new pod has its predecessor's databag until its first hook commits.
-		if !pod.Current || unit == p.Juju.Unit || report.Pod == rollout.Revision {
+		if !pod.Current || unit == p.Juju.Unit || report.PodRevision == rollout.Revision {
 			pod.Up, pod.Refused, pod.Release = report.Up, report.Release.Refused, report.Release.Version+" "+report.Release.Build
 		}
 		pod.Up = pod.Up && !slices.Contains(p.Live.Closed, unit)
@@ -48,13 +48,13 @@ func (p *Part) observePod(ctx context.Context) error {
 		// Juju skips stop for a unit in error, and when its machine fails.
 		p.set.brake(ctx)
 		p.Node.Replaced()
-		p.Peers.Own.Pod = ""
+		p.Peers.Own.PodRevision = ""
 	}
-	if p.Peers.Own.Pod != "" || !p.Peers.Upgrade().Running() {
+	if p.Peers.Own.PodRevision != "" || !p.Peers.Upgrade().Running() {
 		return nil
 	}
 	pods, err := p.set.pods(ctx)
-	if p.Peers.Own.Pod = pods[p.Juju.Unit.Pod()].Revision(); untrusted(err) {
+	if p.Peers.Own.PodRevision = pods[p.Juju.Unit.Pod()].Revision(); untrusted(err) {
 		return nil
 	}
 	return err
