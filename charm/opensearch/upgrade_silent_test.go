@@ -323,7 +323,7 @@ func TestUpgradeSurvivesSilentPods(t *testing.T) {
 			faults := randomFaults(random, 40)
 			for round := 0; round < 12 && strings.Contains(r.versions(), "2.19"); round++ {
 				r.Inject = faults
-				// A pod is lost only while the charm has no other down, nor is about to.
+				// A pod is lost only while the cluster is whole, so that any outage is the charm's.
 				lost := -1
 				switch ordinal := random.IntN(units - 1); random.IntN(3) {
 				case 0:
@@ -331,7 +331,7 @@ func TestUpgradeSurvivesSilentPods(t *testing.T) {
 				case 1:
 					r.Elect(r.Unit(ordinal))
 				default:
-					if strings.Contains(r.Unit(units-1).Status(), "paused: check") {
+					if strings.Contains(r.Unit(units-1).Status(), "paused: check") && r.Cluster().Health().Status == "green" {
 						lost = ordinal
 						r.Unit(lost).LosePod()
 					}

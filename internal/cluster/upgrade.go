@@ -142,7 +142,8 @@ func (r Rollout) Outdated() []Pod {
 // has no node. Juju runs no hook in an old pod that has been re-created, so that
 // node may never start, and the rules would wait for it for ever.
 func (r Rollout) Next() (Pod, bool) {
-	if pod, found := r.first(func(p Pod) bool { return p.outdated() && r.Down(p) && !p.Suspended }); found {
+	// With no cluster to ask, a unit's report is too little to go out of turn on.
+	if pod, found := r.first(func(p Pod) bool { return p.outdated() && r.Down(p) && (r.Elected || !p.Ready) && !p.Suspended }); found {
 		return pod, true
 	}
 	return r.first(Pod.outdated)

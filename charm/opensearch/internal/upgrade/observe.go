@@ -28,7 +28,8 @@ func (p *Part) rollout(ctx context.Context, set kube.StatefulSet) (cluster.Rollo
 		if !pod.Current || unit == p.Juju.Unit || report.PodRevision == rollout.Revision {
 			pod.Up, pod.Refused, pod.Release = report.Up, report.Release.Refused, report.Release.Version+" "+report.Release.Build
 		}
-		pod.Up = pod.Up && !slices.Contains(p.Live.Closed, unit)
+		// A container that has restarted in a silent pod has no probe left to fail.
+		pod.Ready = pod.Ready && !slices.Contains(p.Live.Closed, unit)
 	}
 	return rollout, err
 }
