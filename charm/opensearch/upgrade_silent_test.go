@@ -236,7 +236,7 @@ func TestRefusalEndsWithItsCause(t *testing.T) {
 	assert.Regexp(t, "^active: .*a refresh would wait", r.Leader().Status())
 	r.Cluster().Delete("old")
 	r.Run(3 * time.Minute)
-	assert.Equal(t, 2, r.partition())
+	assert.Zero(t, r.partition())
 	r.requireActive()
 }
 

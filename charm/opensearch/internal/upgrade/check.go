@@ -118,7 +118,9 @@ func (p *Part) unfitIndices(ctx context.Context, sameMajor bool) ([]string, erro
 func (p *Part) rest(ctx context.Context, set kube.StatefulSet, rollout cluster.Rollout) error {
 	upgrade := &p.Peers.Shared.Upgrade
 	if upgrade.Refused {
-		if upgrade.Refused = p.check(ctx, set, upgrade.SameMajor) != nil; upgrade.Refused {
+		if p.check(ctx, set, upgrade.SameMajor) == nil {
+			*upgrade = cluster.Upgrade{}
+		} else {
 			// Neither the cure nor a refresh that replaces no pod sends an event.
 			const every = 2 * time.Minute
 			p.Unit.WakeBy(p.Now().Truncate(every).Add(every))

@@ -70,7 +70,7 @@ func (p *Part) pause() cluster.Pause {
 
 func (p *Part) checkPause(context.Context) error {
 	if _, err := cluster.ParsePause(p.Unit.Options.Pause); err != nil {
-		return juju.Blocked("%v", err)
+		return juju.Blocked("%v", err).UntilEvent()
 	}
 	return nil
 }
