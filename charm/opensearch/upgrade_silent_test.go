@@ -297,6 +297,16 @@ func TestRefreshingBackOnEarlyKubernetes135(t *testing.T) {
 	}
 }
 
+func TestEveryUnitCanLeaveDuringThePause(t *testing.T) {
+	t.Parallel()
+	r := upgradable(t, "2.19", 3)
+	r.begin()
+	r.AnyDeparture = true
+	r.Scale(0)
+	r.Until("all units have gone", func() bool { return len(r.Units()) == 0 })
+	assert.NotContains(t, r.log(), "failed")
+}
+
 func TestVersionIsShownAfterScaling(t *testing.T) {
 	t.Parallel()
 	r := upgradable(t, "2.19", 1)

@@ -29,8 +29,13 @@ func (p *Peers) Upgrade() cluster.Upgrade {
 	return p.Shared.Upgrade
 }
 
-// Highest is the unit that a refresh reaches first.
-func (p *Peers) Highest() juju.Unit { return p.Goal.Staying[len(p.Goal.Staying)-1] }
+// Highest is the unit that a refresh reaches first, or this one if none stays.
+func (p *Peers) Highest() juju.Unit {
+	if len(p.Goal.Staying) == 0 {
+		return p.self
+	}
+	return p.Goal.Staying[len(p.Goal.Staying)-1]
+}
 
 // Refreshed is the highest unit that the refresh has reached, or else Highest.
 func (p *Peers) Refreshed() juju.Unit {

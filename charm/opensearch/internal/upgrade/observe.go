@@ -64,7 +64,7 @@ func (p *Part) observePod(ctx context.Context) error {
 // unstick runs before the image is looked at, since a unit that refuses its image
 // goes no further, and may be the only one that runs hooks.
 func (p *Part) unstick(ctx context.Context) error {
-	if p.Peers.NoGoal != nil || !p.Peers.Own.Release.Refused && !p.record().Running() {
+	if p.Peers.NoGoal != nil || p.Peers.Leaving() || !p.Peers.Own.Release.Refused && !p.record().Running() {
 		return nil
 	}
 	return p.set.deleteOverdue(ctx)
