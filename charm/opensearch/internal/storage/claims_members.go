@@ -30,27 +30,31 @@ func (p *Part) sweepMembers(ctx context.Context, client unit.Kubernetes, policy 
 	if len(*noted) == 0 || !p.Unit.LeadsMain || p.Live.Cluster(ctx) == nil {
 		return nil
 	}
-	departures, err := p.Live.Departures(ctx)
-	if err != nil {
-		return err
-	}
 	var (
 		all   []kube.Claim
 		notes error
 	)
 	for _, app := range slices.Sorted(maps.Keys(*noted)) {
-		if !slices.ContainsFunc(slices.Collect(maps.Keys(departures)), func(node string) bool { return unit.IsPodOf(app, node) }) {
-			if _, present := p.Peers.Shared.Fleet.Apps[app]; !present {
-				delete(*noted, app)
-			}
-			continue
+		departed, err := p.hasDepartures(ctx, app)
+		if departed && all == nil {
+			all, err = client.Claims(ctx)
 		}
-		if all == nil {
-			if all, err = client.Claims(ctx); err != nil {
-				return err
-			}
+		if departed && err == nil {
+			notes = errors.Join(notes, p.sweepClaims(ctx, client, policy, app, claimsOf(app, (*noted)[app], all)))
+			// The sweep may have ended the last record.
+			departed, err = p.hasDepartures(ctx, app)
 		}
-		notes = errors.Join(notes, p.sweepClaims(ctx, client, policy, app, claimsOf(app, (*noted)[app], all)))
+		if err != nil {
+			return err
+		}
+		if _, present := p.Peers.Shared.Fleet.Apps[app]; !present && !departed {
+			delete(*noted, app)
+		}
 	}
 	return notes
+}
+
+func (p *Part) hasDepartures(ctx context.Context, app string) (bool, error) {
+	departures, err := p.Live.Departures(ctx)
+	return slices.ContainsFunc(slices.Collect(maps.Keys(departures)), func(node string) bool { return unit.IsPodOf(app, node) }), err
 }
