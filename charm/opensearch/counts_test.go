@@ -19,7 +19,8 @@ import (
 )
 
 // What the charm costs Juju. The rig runs no update-status unasked, and its hooks
-// take no time, so no two changes ever merge into one hook.
+// take no time, so no two changes ever merge into one hook. It leaves out the two
+// hooks of the readiness check, which "make bench" counts.
 
 // hooksIn lets time pass, and returns the most hooks that any unit has run in it.
 func hooksIn(r *sim.Rig, d time.Duration) int {

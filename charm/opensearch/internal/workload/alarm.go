@@ -26,9 +26,9 @@ type Alarm struct {
 // The watcher then lets the pauses grow.
 const (
 	whileWaiting = 10 * time.Second
-	// The watcher sees how a boot ends. And a pass spends its timeouts on a node that
-	// hangs: Juju runs the hook of a notice before most others, so passes back to
-	// back would crowd those out.
+	// The watcher sees a node boot and join. And a pass spends its timeouts on a node
+	// that hangs: Juju runs the hook of a notice before most others, so passes back
+	// to back would crowd those out.
 	whileSilent = 90 * time.Second
 )
 
@@ -127,7 +127,8 @@ func (a *Alarm) instructWatcher() error {
 	// Stale indices wait for the operator, whose answer the watcher cannot see.
 	if len(awaited) > 0 || a.Volume.Ledger.Left {
 		watch.Every = whileWaiting
-		if silence, ok := errors.AsType[net.Error](a.Live.Silence); a.Node.Process.Active && !a.Node.Process.Up() || ok && silence.Timeout() {
+		starting := a.Node.Process.Active && !a.Node.Process.Up() || a.Live.Local != nil && !a.Live.Joined
+		if silence, ok := errors.AsType[net.Error](a.Live.Silence); starting || ok && silence.Timeout() {
 			watch.Every = whileSilent
 		}
 	}
