@@ -65,6 +65,22 @@ var faults = []fault{
 		sound: "{ return s.Absence() }", faulty: "{ if PLANTED { return \"\" }; return s.Absence() }",
 	},
 	{
+		invariant: 6, name: "takes-a-second-node", file: parts + "upgrade/partition.go", test: "TestRecreatedOldPodGoesFirst/the_lowest",
+		sound: "if pod == rollout.Outdated()[0] {", faulty: "if PLANTED || pod == rollout.Outdated()[0] {",
+	},
+	{
+		invariant: 6, name: "forgets-refusal", file: "internal/cluster/upgrade.go", test: "TestRefreshAfterARefusedCheckTakesNoNodeDown/an_only_copy",
+		sound: "if u.Refused {", faulty: "if u.Refused && !PLANTED {",
+	},
+	{
+		invariant: 7, name: "waits-for-silent-leader", file: parts + "upgrade/pace.go", test: "TestUpgradeEndsWithASilentLeader/led_by_0",
+		sound: "p.Unit.Leader || p.Peers.NoGoal == nil", faulty: "p.Unit.Leader || !PLANTED && p.Peers.NoGoal == nil",
+	},
+	{
+		invariant: 7, name: "waits-for-kubernetes", file: parts + "upgrade/partition.go", test: "TestRefreshingBackOnEarlyKubernetes135/downgrade",
+		sound: "err == nil && overdue {", faulty: "err == nil && overdue && !PLANTED {",
+	},
+	{
 		invariant: 7, name: "no-timed-notices", file: "internal/helper/alarm.go",
 		sound: "orders.Every > 0 && !now", faulty: "!PLANTED && orders.Every > 0 && !now",
 	},

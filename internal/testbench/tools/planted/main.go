@@ -113,6 +113,9 @@ func catch(binary string, f fault) (string, error) {
 		return "", errors.New("the simulation passes: give it a story or a check that shows the fault")
 	}
 	finding := regexp.MustCompile(`(?s)(?:(SIM_FIRST=\d+) SIM_SEEDS=1 fails|killed at effect \d+).*?=> ([^\n]*)`).FindSubmatch(output)
+	if finding == nil && f.test != "" && bytes.Contains(output, []byte("--- FAIL: "+f.test)) {
+		finding = [][]byte{nil, nil, []byte(f.test + " fails")}
+	}
 	if finding == nil {
 		return "", fmt.Errorf("the test ends with no finding: %w\n%s", err, output)
 	}
