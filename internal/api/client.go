@@ -38,7 +38,11 @@ func Through(caller Caller) *Client {
 // Send makes a request of opensearch-go's, and decodes the answer into result. It
 // is for the answers of which the library's types drop or misread a part.
 func (c *Client) Send(ctx context.Context, method string, request opensearch.Request, result any) error {
-	_, err := c.Client.Client.Do(ctx, method, request, result)
+	var into *any
+	if result != nil {
+		into = &result
+	}
+	_, err := opensearch.Do(ctx, c.Client.Client, method, request, into)
 	return err
 }
 
