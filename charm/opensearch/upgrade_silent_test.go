@@ -2,6 +2,7 @@ package opensearch
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"regexp"
 	"strings"
@@ -11,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"opensearch-charm/internal/cluster"
+	"opensearch-charm/internal/setting"
 	"opensearch-charm/internal/testbench/fake/search"
 	"opensearch-charm/internal/testbench/model"
 	"opensearch-charm/internal/testbench/sim"
@@ -368,4 +371,59 @@ func TestUpgradeSurvivesSilentPods(t *testing.T) {
 			r.requireDone()
 		})
 	}
+}
+
+func TestARefusalThatNoRefreshFollowsEnds(t *testing.T) {
+	t.Parallel()
+	r := upgradable(t, "2.19", 2)
+	r.Cluster().Create(search.Index{Name: "old", Replicas: 1, SpaceType: "l2"})
+	r.Settle()
+	r.refused(r.Leader(), "pre-upgrade-check")
+	r.settle()
+	require.Equal(t, 2, r.partition())
+	r.Jump(time.Hour)
+	r.settle()
+	assert.Zero(t, r.partition())
+}
+
+func TestForceTakesASuspendedPodAndNoSecondNode(t *testing.T) {
+	t.Parallel()
+	r := upgradable(t, "2.19", 3)
+	r.configure("suspend", "1")
+	r.refused(r.Leader(), "pre-upgrade-check")
+	r.settle()
+	r.refresh("3.5")
+	r.pace()
+	assert.Regexp(t, "to refresh opensearch-1: it is suspended: .*resume-upgrade force=true", strings.Join(r.Statuses(), "\n")+
+		r.action(r.Leader(), "status-detail", nil)["components"].(string))
+	assert.Contains(t, r.action(r.Leader(), "resume-upgrade", map[string]any{"force": true})["result"], "opensearch-1 goes next")
+	r.pace()
+	assert.Equal(t, 1, r.Unit(2).Starts)
+
+	r.Config("suspend", "")
+	r.pace()
+	assert.Equal(t, "2.19.1 3.5.0 2.19.1", r.versions())
+	r.action(r.Unit(1), "resume-upgrade", nil)
+	r.pace()
+	r.requireDone()
+}
+
+func TestATurnWhoseHoldHasBeenEndedRestartsNothing(t *testing.T) {
+	t.Parallel()
+	r := deployed(t, "3.5", 2)
+	ended := false
+	r.Inject = func(call sim.Call) sim.Fault {
+		if strings.Contains(call.What, "_flush") && !ended {
+			ended = true
+			maps.DeleteFunc(r.Cluster().Persistent, func(key string, _ setting.Value) bool {
+				return key == cluster.AllocationKey || key == cluster.RecordPrefix+"allocation"
+			})
+		}
+		return sim.None
+	}
+	r.Config("settings", staticKey+": 7")
+	r.Until("the hook that flushed has ended", func() bool { return ended && !r.Unit(0).InHook() && !r.Unit(1).InHook() })
+	assert.Empty(t, r.restarted())
+	r.settle()
+	r.assertEffective(staticKey, "7")
 }

@@ -30,6 +30,8 @@ type Upgrade struct {
 	// would, no pod may go. SameMajor says that it was run for a refresh within 2.x.
 	Refused   bool `json:"refused,omitempty"`
 	SameMajor bool `json:"same-major,omitempty"`
+	// CheckedAt is when that was, in Unix time.
+	CheckedAt int64 `json:"checked-at,omitempty"`
 }
 
 // Approval is what resume-upgrade leaves on the unit that it ran on.
@@ -147,6 +149,15 @@ func (r Rollout) Next() (Pod, bool) {
 		return pod, true
 	}
 	return r.first(Pod.outdated)
+}
+
+// Forced returns the pod that the operator's force lets go: a suspended one, since
+// any other would be the second that is down, or else the highest.
+func (r Rollout) Forced() Pod {
+	if pod, found := r.first(func(p Pod) bool { return p.outdated() && p.Suspended }); found {
+		return pod
+	}
+	return r.Outdated()[0]
 }
 
 // Overdue returns the pod that Kubernetes should be replacing, if some pod is not

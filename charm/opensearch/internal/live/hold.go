@@ -29,6 +29,20 @@ func (v *View) TakeHold(ctx context.Context, turn string) error {
 	return nil
 }
 
+// StillHeld asks anew whether nobody has ended the hold of a turn.
+func (v *View) StillHeld(ctx context.Context, turn string) (bool, error) {
+	if len(v.Members.Nodes) <= 1 {
+		return true, nil
+	}
+	v.Outdate()
+	settings, err := v.Settings(ctx)
+	if err != nil {
+		return false, err
+	}
+	hold, err := cluster.ReadHold(settings)
+	return hold.Turn == turn, err
+}
+
 // Flush only shortens the recovery, so no restart depends on it.
 func (v *View) Flush(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)

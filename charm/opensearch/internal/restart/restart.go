@@ -71,6 +71,12 @@ func (p *Part) takeTurn(ctx context.Context) error {
 		return err
 	}
 	p.Live.Flush(ctx)
+	// A refresh that has yet to replace a pod tells this unit nothing, but ends its hold.
+	if kept, err := p.Live.StillHeld(ctx, turn.String()); err != nil {
+		return err
+	} else if !kept {
+		return juju.Waiting("to restart for %s: waiting for the turn", why)
+	}
 	if err := p.Node.Restart(ctx, "restarting for "+why); err != nil {
 		return err
 	}

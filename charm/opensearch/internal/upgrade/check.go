@@ -11,14 +11,13 @@ import (
 	"time"
 
 	"opensearch-charm/internal/cluster"
-	"opensearch-charm/internal/kube"
 	"opensearch-charm/internal/peer"
 	"opensearch-charm/juju"
 )
 
 // preUpgradeCheck is the pre-upgrade-check action. Juju's client exits 0 when an
 // action fails, so a refresh may well follow a refusal. That is why a refusal
-// puts the partition above every pod, until its cause has gone.
+// puts the partition above every pod, until its cause has gone or refusalLasts.
 func (p *Part) preUpgradeCheck(ctx context.Context) (map[string]string, error) {
 	var params struct {
 		SameMajor bool `json:"same-major"`
@@ -35,18 +34,22 @@ func (p *Part) preUpgradeCheck(ctx context.Context) (map[string]string, error) {
 	}
 	set, err := p.set.read(ctx)
 	if refusal == nil {
-		refusal = p.check(ctx, set, params.SameMajor)
+		refusal = p.check(ctx, params.SameMajor)
 	}
 	app, highest := p.Juju.Unit.App(), p.Peers.Highest()
 	if untrusted(err) {
 		err = fmt.Errorf("without trust the pace of the upgrade cannot be guaranteed: "+
 			"Kubernetes would replace every pod, with no pause and no wait for shards; run juju trust %s --scope=cluster, and then this action again", app)
 	}
+	if err == nil && set.Status.CurrentRevision != set.Status.UpdateRevision {
+		// The partition must stay: a pod below it is re-created from the current revision.
+		err = errors.New("the last refresh has not reached every pod, or one is not ready: try again when it has")
+	}
 	if err != nil {
 		return nil, errors.Join(refusal, err)
 	}
 
-	upgrade := cluster.Upgrade{Prepared: set.Status.UpdateRevision, Refused: refusal != nil, SameMajor: params.SameMajor}
+	upgrade := cluster.Upgrade{Prepared: set.Status.UpdateRevision, Refused: refusal != nil, SameMajor: params.SameMajor, CheckedAt: p.Now().Unix()}
 	rollout := cluster.Rollout{Revision: upgrade.Prepared, Partition: set.Partition(), Pods: []cluster.Pod{{Ordinal: highest.Number()}}}
 	if err := p.set.setPartition(ctx, rollout, upgrade.RestingPartition(rollout)); err != nil {
 		return nil, errors.Join(refusal, err)
@@ -65,7 +68,7 @@ func (p *Part) preUpgradeCheck(ctx context.Context) (map[string]string, error) {
 }
 
 // check returns every reason not to begin a refresh.
-func (p *Part) check(ctx context.Context, set kube.StatefulSet, sameMajor bool) error {
+func (p *Part) check(ctx context.Context, sameMajor bool) error {
 	_, err := cluster.ParsePause(p.Unit.Options.Pause)
 	reasons := []error{err}
 	if apps := p.Peers.UpgradingApps(); len(apps) > 0 {
@@ -79,10 +82,6 @@ func (p *Part) check(ctx context.Context, set kube.StatefulSet, sameMajor bool) 
 		err = fmt.Errorf("the cluster is not ready to lose a node: %s", blocker)
 	}
 	reasons = append(reasons, err)
-	// A pod below the partition is re-created from the current revision.
-	if set.Status.CurrentRevision != set.Status.UpdateRevision {
-		reasons = append(reasons, errors.New("the last refresh has not reached every pod, or one is not ready: try again when it has"))
-	}
 	indices, err := p.unfitIndices(ctx, sameMajor)
 	if len(indices) > 0 {
 		err = fmt.Errorf("OpenSearch 3 has removed k-NN settings of %s: reindex into indices that have them in the field's mapping, "+
@@ -114,11 +113,15 @@ func (p *Part) unfitIndices(ctx context.Context, sameMajor bool) ([]string, erro
 	return unfit, nil
 }
 
+// refusalLasts is how long a refusal holds a refresh that has not come yet. While it
+// does, an upgrade depends on the old pods alone.
+const refusalLasts = time.Hour
+
 // rest keeps the partition where it belongs between refreshes.
-func (p *Part) rest(ctx context.Context, set kube.StatefulSet, rollout cluster.Rollout) error {
+func (p *Part) rest(ctx context.Context, rollout cluster.Rollout) error {
 	upgrade := &p.Peers.Shared.Upgrade
 	if upgrade.Refused {
-		if p.check(ctx, set, upgrade.SameMajor) == nil {
+		if p.Now().Sub(time.Unix(upgrade.CheckedAt, 0)) >= refusalLasts || p.check(ctx, upgrade.SameMajor) == nil {
 			*upgrade = cluster.Upgrade{}
 		} else {
 			// Neither the cure nor a refresh that replaces no pod sends an event.

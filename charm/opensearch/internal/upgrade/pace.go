@@ -57,7 +57,7 @@ func (p *Part) paceUpgrade(ctx context.Context) error {
 		if !p.Unit.Leader {
 			return nil
 		}
-		return p.rest(ctx, set, rollout)
+		return p.rest(ctx, rollout)
 	}
 
 	upgrade.Paused = false
@@ -140,9 +140,9 @@ func (p *Part) restorePartition(ctx context.Context, rollout cluster.Rollout) er
 
 // letGo has Kubernetes replace a pod, or returns the status that says why not yet.
 func (p *Part) letGo(ctx context.Context, rollout cluster.Rollout, next cluster.Pod) error {
-	if next.Suspended {
-		// An offline tool may be at work on its data.
-		return juju.Waiting("to refresh %s: it is suspended: resume it, or juju run %s resume-upgrade force=true; %s", next.Name, p.Peers.Refreshed(), changesWait)
+	if pod := rollout.Forced(); pod.Suspended && (pod == next || p.record().Refused) {
+		// An offline tool may be at work on its data. An old pod may never see that it is resumed.
+		return juju.Waiting("to refresh %s: it is suspended: resume it, or juju run %s resume-upgrade force=true; %s", pod.Name, p.Peers.Refreshed(), changesWait)
 	}
 	if upgrade := p.record(); upgrade.Refused {
 		if indices, err := p.unfitIndices(ctx, upgrade.SameMajor); err != nil {
@@ -194,7 +194,7 @@ func (p *Part) withoutPartition(ctx context.Context, cause error) error {
 func (p *Part) checkNextPod(ctx context.Context, next cluster.Pod) error {
 	for _, app := range p.Peers.UpgradingApps() {
 		// Two leaders could both find the cluster whole, so one gives way.
-		if app < p.Juju.Unit.App() && !p.Peers.Shared.Fleet.Apps[app].Upgrade.Paused {
+		if other := p.Peers.Shared.Fleet.Apps[app].Upgrade; app < p.Juju.Unit.App() && !other.Paused && other.Refused == p.record().Refused || p.record().Refused && !other.Refused {
 			return juju.Waiting("to refresh %s: %s is being upgraded; %s", next.Name, app, changesWait)
 		}
 	}

@@ -51,9 +51,9 @@ func (p *Part) resumeUpgrade(ctx context.Context) (map[string]string, error) {
 		result = fmt.Sprintf("%s goes next: see juju status", next.Name)
 	}
 	if params.Force {
-		next = rollout.Outdated()[0]
+		next = rollout.Forced()
 		p.Juju.Logf(juju.Warning, "refreshing %s whatever the restart rules say", next.Name)
-		if err := p.set.setPartition(ctx, rollout, next.Ordinal); err != nil {
+		if err := p.set.replace(ctx, rollout, next); err != nil {
 			return nil, err
 		}
 		result = fmt.Sprintf("%s goes next, whatever the restart rules say", next.Name)
