@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
-	"strconv"
+	"sort"
 	"strings"
 	"text/template"
+
+	"github.com/Masterminds/semver/v3"
 )
 
 const commonFolder = "common"
@@ -60,31 +61,20 @@ func (s Set) find(file string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var folders []string
+	// A pre-release has the files of its release.
+	number, _, _ := strings.Cut(s.Release, "-")
+	release, _ := semver.NewVersion(number)
+	var folders semver.Collection
 	for _, entry := range entries {
-		if release := numbers(entry.Name()); len(release) > 0 && slices.Compare(release, numbers(s.Release)) <= 0 {
-			folders = append(folders, entry.Name())
+		if folder, err := semver.NewVersion(entry.Name()); err == nil && release != nil && !folder.GreaterThan(release) {
+			folders = append(folders, folder)
 		}
 	}
-	slices.SortFunc(folders, func(a, b string) int { return slices.Compare(numbers(b), numbers(a)) })
+	sort.Sort(sort.Reverse(folders))
 	for _, folder := range folders {
-		if text, err := fs.ReadFile(s.FS, path.Join(folder, file)); !errors.Is(err, fs.ErrNotExist) {
+		if text, err := fs.ReadFile(s.FS, path.Join(folder.Original(), file)); !errors.Is(err, fs.ErrNotExist) {
 			return text, err
 		}
 	}
 	return fs.ReadFile(s.FS, path.Join(commonFolder, file))
-}
-
-// numbers returns the leading numbers of a release: 3, 5, 0 for "3.5.0-beta".
-func numbers(release string) []int {
-	release, _, _ = strings.Cut(release, "-")
-	var parts []int
-	for part := range strings.SplitSeq(release, ".") {
-		number, err := strconv.Atoi(part)
-		if err != nil {
-			break
-		}
-		parts = append(parts, number)
-	}
-	return parts
 }
