@@ -47,7 +47,8 @@ func (s Scrape) Publish(client *juju.Client, related []juju.Relation) error {
 			"metrics_path":   s.Path,
 			"static_configs": []map[string][]string{{"targets": {"*:" + strconv.Itoa(s.Port)}}},
 			"basic_auth":     map[string]string{"username": s.User, "password": s.Password},
-			"tls_config":     map[string]string{"ca_file": s.CA},
+			// Only Prometheus's charm takes PEM text under ca_file, and every scraper refuses both keys.
+			"tls_config": map[string]string{"ca": s.CA},
 		}},
 	})
 	for _, relation := range related {

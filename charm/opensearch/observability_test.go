@@ -38,7 +38,7 @@ func (s scraper) job() (password, ca string) {
 	}
 	s.r.Must(json.Unmarshal([]byte(s.answer()["scrape_jobs"]), &jobs))
 	require.Len(s.r.t, jobs, 1)
-	return jobs[0].Login["password"], jobs[0].TLS["ca_file"]
+	return jobs[0].Login["password"], jobs[0].TLS["ca"]
 }
 
 // assertServed checks that each unit lets the job in, with a certificate that the job accepts.

@@ -143,7 +143,7 @@ func jobOf(ts *testscript.TestScript, unit string) (scrapeJob, error) {
 
 func (j scrapeJob) fetch() ([]byte, error) {
 	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM([]byte(j.TLS["ca_file"]))
+	roots.AppendCertsFromPEM([]byte(j.TLS["ca"]))
 	request, err := http.NewRequest(http.MethodGet, j.Scheme+"://"+j.Targets[0].Targets[0]+j.Path, nil)
 	if err != nil {
 		return nil, err
@@ -232,8 +232,10 @@ func startPrometheus(ts *testscript.TestScript, unit string) error {
 		return err
 	}
 	ca, rules, file := ts.MkAbs("ca.pem"), ts.MkAbs("rules.yaml"), ts.MkAbs("prometheus.yaml")
-	ts.Check(os.WriteFile(ca, []byte(job.TLS["ca_file"]), 0o600))
+	ts.Check(os.WriteFile(ca, []byte(job.TLS["ca"]), 0o600))
 	ts.Check(os.WriteFile(rules, []byte(relation.App["alert_rules"]), 0o600))
+	// This Prometheus is older than 2.45, which learnt to read the text itself.
+	delete(job.TLS, "ca")
 	job.TLS["ca_file"] = ca
 	config, err := json.Marshal(map[string]any{
 		"global":     map[string]string{"scrape_interval": "2s", "evaluation_interval": "1s"},
