@@ -4,8 +4,8 @@ options:
     default: true
     description: |
       Whether k-NN is on. On 2.19 this applies with no restart. On 3.x, which has
-      no such switch, off unloads the plugin in a rolling restart, and is refused
-      while an index or another plugin needs it.
+      no such switch, off unloads it and the plugins that extend it in a rolling
+      restart, and is refused while an index, a pipeline or a plugin needs them.
   plugins:
     type: string
     default: ""

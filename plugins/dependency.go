@@ -60,6 +60,17 @@ func (r *resolver) suppliers(e *entry) []string {
 	return names
 }
 
+// offered names the OpenSearch plugins for which a wanted plugin has a zip.
+func (r *resolver) offered() []string {
+	var names []string
+	for _, name := range r.known.names() {
+		if e := r.known[name]; r.choices[name].on && archiveFor(e.archives, r.in.Version) != nil && r.in.Within(e.info.Versions) {
+			names = append(names, e.info.Needs)
+		}
+	}
+	return names
+}
+
 // missingDependency says which plugin that e builds on is not on, and the fix.
 func (r *resolver) missingDependency(e *entry) (reason, fix string) {
 	for _, name := range r.buildsOn(e) {

@@ -47,6 +47,11 @@ type Input struct {
 	// Installed holds the OpenSearch plugins and modules of the image as it
 	// was shipped, whatever the charm has installed or unloaded since.
 	Installed map[string]Installed
+	// Added names the OpenSearch plugins that every node installs from a zip when
+	// it starts. One that is running may have yet to restart.
+	Added []string
+	// Offered names those for which a plugin that is on has a zip. The manager sets it.
+	Offered []string
 	// Enabled says whether the plugin is on. The manager sets it.
 	Enabled bool
 	// Options holds the plugin's validated options, with their defaults. It is

@@ -38,6 +38,7 @@ func (m *Manager) Resolve(ctx context.Context, in Input, cfg Config) Resolution 
 		Unread:     slices.Clone(m.unread),
 	}
 	r.readChoices()
+	in.Offered = r.offered()
 	order, cycles := r.order()
 	for _, e := range order {
 		source := Source{Name: e.info.Name, Plugin: e.plugin, Input: in, Origin: e.origin}

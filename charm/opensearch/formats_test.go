@@ -46,7 +46,7 @@ func TestRenderedConfig(t *testing.T) {
 			r.Until("the founder is started", func() bool { return r.Unit(0).Starts > 0 })
 			var all strings.Builder
 			for _, file := range []string{
-				"opensearch.yml", "unicast_hosts.txt", "jvm.options.d/charm.options", "opensearch-security/config.yml",
+				"opensearch.yml", "unicast_hosts.txt", "jvm.options.d/charm.options", "log4j2.properties", "opensearch-security/config.yml",
 				"opensearch-security/internal_users.yml", "opensearch-security/roles_mapping.yml", "opensearch-security/tenants.yml",
 			} {
 				all.WriteString("-- " + file + " --\n" + r.Unit(0).File(file))

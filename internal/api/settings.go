@@ -1,10 +1,7 @@
 package api
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"net/http"
 	"time"
 
@@ -79,37 +76,4 @@ func (c *Client) UpdateSettings(ctx context.Context, update Update) error {
 	params := opensearchapi.ClusterPutSettingsParams{Timeout: 15 * time.Second, ClusterManagerTimeout: 10 * time.Second}
 	_, err := c.Cluster.PutSettings(ctx, opensearchapi.ClusterPutSettingsReq{Body: opensearchutil.NewJSONReader(update), Params: params})
 	return err
-}
-
-// ReloadError is a node's reason for not taking its keystore.
-type ReloadError struct {
-	Reason string
-}
-
-func (e *ReloadError) Error() string {
-	return "cannot reload the keystore: " + e.Reason
-}
-
-// ReloadKeystore makes the answering node read its keystore again.
-func (c *Client) ReloadKeystore(ctx context.Context) error {
-	var answer struct {
-		Nodes map[string]struct {
-			// A failed reload is still a 200, and counts as successful.
-			Exception *Error `json:"reload_exception"`
-		} `json:"nodes"`
-	}
-	if err := c.Send(ctx, http.MethodPost, opensearchapi.NodesReloadSecurityReq{NodeID: []string{"_local"}}, &answer); err != nil {
-		return fmt.Errorf("cannot reload the keystore: %w", err)
-	}
-	if len(answer.Nodes) == 0 {
-		return errors.New("cannot reload the keystore: the node gave no result")
-	}
-	for _, result := range answer.Nodes {
-		if result.Exception != nil {
-			chain := result.Exception.Chain()
-			root := chain[len(chain)-1]
-			return &ReloadError{Reason: cmp.Or(root.Reason, root.Type)}
-		}
-	}
-	return nil
 }

@@ -3,8 +3,8 @@
 // Package e2e_test runs the packed charm on real OpenSearch nodes.
 //
 // A script has the commands of package harness. $CHARM is the packed charm, and
-// $IMAGE2, $IMAGE3, $IMAGE_ROCK and $IMAGE_BARE are values for the resource
-// opensearch-image. These commands stand for what a user would do with curl:
+// $IMAGE2, $IMAGE3, $IMAGE_ROCK, $IMAGE_STOCK and $IMAGE_BARE are values for the
+// resource opensearch-image. These commands stand for what a user would do with curl:
 //
 //	api [-as USER:PASSWORD] UNIT METHOD PATH [BODY]
 //		Call a unit's node, as admin unless told otherwise ("-as :" is nobody).
@@ -53,6 +53,7 @@ func runScripts(t *testing.T, dir string) {
 	env := []string{"CHARM=" + charm}
 	for name, image := range map[string]string{
 		"IMAGE2": workloads.Image2, "IMAGE3": workloads.Image3, "IMAGE_ROCK": workloads.Image3Rock, "IMAGE_BARE": workloads.Image2Bare,
+		"IMAGE_STOCK": workloads.Image3Stock,
 	} {
 		env = append(env, name+"="+cmp.Or(os.Getenv(name), image))
 	}

@@ -37,6 +37,9 @@ func images() map[string]Image {
 	return map[string]Image{
 		"2.19": {Version: "2.19.1", Plugins: []string{search.KNN, search.Security}},
 		"3.5":  {Version: "3.5.0", Plugins: []string{search.KNN, search.Security, search.S3}},
+		// These two have the plugins of the released images.
+		"3.5-stock": {Version: "3.5.0", Plugins: []string{search.KNN, search.Neural, search.Security}},
+		"3.5-rock":  {Version: "3.5.0", Rock: true, Plugins: []string{search.KNN, search.Neural, search.Security, search.Azure, search.S3}},
 	}
 }
 
@@ -93,6 +96,9 @@ func (i Image) unpack(files *pebble.Files, pod model.Pod) search.Machine {
 	}
 	for _, plugin := range i.Plugins {
 		own[node.Home+"/plugins/"+plugin+"/plugin-descriptor.properties"] = "name=" + plugin + "\n"
+		if plugin == search.Neural {
+			own[node.Home+"/plugins/"+plugin+"/plugin-descriptor.properties"] += "extended.plugins=" + search.KNN + "\n"
+		}
 	}
 	write(machine.User, own)
 	write(machine.User, i.Files)

@@ -52,8 +52,8 @@ type Rig struct {
 	Search *search.Network
 	// Dir is the charm's folder.
 	Dir fs.FS
-	// Images holds what the resource opensearch-image can name: "2.19" and "3.5",
-	// and those that a test adds.
+	// Images holds what the resource opensearch-image can name: "2.19", "3.5",
+	// "3.5-stock", "3.5-rock", and those that a test adds.
 	Images map[string]Image
 	// Others runs the hooks of other applications, and returns the exit code.
 	Others func(*model.Hook) int

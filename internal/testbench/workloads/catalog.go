@@ -25,8 +25,9 @@ var (
 	images = []image{
 		{name: Image2, version: Version2, jdk: jdk21, layout: official, plugins: []plugin{knn2, security2}, archives: true},
 		{name: Image2Bare, version: Version2, jdk: jdk21, layout: official},
-		{name: Image3, version: Version3, jdk: jdk25, layout: official, plugins: []plugin{knn3, security3}, s3: true, archives: true},
-		{name: Image3Rock, version: Version3, jdk: jdk21, layout: rock, plugins: []plugin{security3}},
+		{name: Image3, version: Version3, jdk: jdk25, layout: official, plugins: []plugin{knn3, neuralSearch, security3, s3}, archives: true},
+		{name: Image3Rock, version: Version3, jdk: jdk21, layout: rock, plugins: []plugin{security3, azure, s3}},
+		{name: Image3Stock, version: Version3, jdk: jdk25, layout: official, plugins: []plugin{knn3, neuralSearch, security3}},
 	}
 )
 
@@ -66,6 +67,7 @@ func catalog() []target {
 		target{name: "plugins", links: map[string]link{
 			knnZipPath(Version2): {knn2.entry(), knn2.file()},
 			knnZipPath(Version3): {knn3.entry(), knn3.file()},
+			s3ZipPath:            {s3.entry(), s3.file()},
 		}},
 		tool("weed", condaEntry("seaweedfs", "seaweedfs=4.18")),
 		kubernetesTarget(),

@@ -24,13 +24,15 @@ const (
 
 // A layout is where a family of released images keeps things, and as whom.
 type layout struct {
-	user               string
-	uid                int
+	user string
+	uid  int
+	// programOwner owns the JDK and what lies in the home.
+	programOwner       int
 	config, data, logs string
 }
 
 var (
-	official = layout{user: "opensearch", uid: 1000, config: home + "/config", data: home + "/data", logs: home + "/logs"}
+	official = layout{user: "opensearch", uid: 1000, programOwner: 1000, config: home + "/config", data: home + "/data", logs: home + "/logs"}
 	rock     = layout{user: "_daemon_", uid: 584792, config: "/etc/opensearch", data: "/var/lib/opensearch", logs: "/var/log/opensearch"}
 )
 
@@ -40,7 +42,6 @@ type image struct {
 	jdk     jdk
 	layout  layout
 	plugins []plugin
-	s3      bool
 	// archives pay for the time that they take to make only in an image that many tests start.
 	archives bool
 }
@@ -52,13 +53,16 @@ func (img image) javaHome() string {
 	return home + "/jdk"
 }
 
-func sourceText() string {
+func sourceText() string { return textOf(recipeSource) }
+
+// textOf joins embedded files, which cannot fail to be read.
+func textOf(files embed.FS) string {
 	var text strings.Builder
-	names, _ := fs.Glob(recipeSource, "*") // Embedded files cannot fail to be read.
-	for _, name := range names {
-		data, _ := recipeSource.ReadFile(name)
+	_ = fs.WalkDir(files, ".", func(name string, _ fs.DirEntry, _ error) error {
+		data, _ := files.ReadFile(name)
 		text.Write(data)
-	}
+		return nil
+	})
 	return text.String()
 }
 
@@ -80,15 +84,12 @@ func serverEntry(version string) *entry {
 func (img image) entry() *entry {
 	e := &entry{
 		name:   "image-" + img.name,
-		recipe: fmt.Sprintln(img, img.jvmOptions(), sourceText()),
+		recipe: fmt.Sprintln(img.jdk, img.layout, img.archives, img.jvmOptions(), sourceText()),
 		needs:  []*entry{bwrapEntry(), serverEntry(img.version), img.jdk.entry()},
 		build:  img.build,
 	}
 	for _, p := range img.plugins {
 		e.needs = append(e.needs, p.entry())
-	}
-	if img.s3 {
-		e.needs = append(e.needs, s3Entry(img.version))
 	}
 	return e
 }
@@ -104,27 +105,29 @@ func (img image) build(ctx context.Context, s *store, dir string) error {
 	}
 
 	t.owner = l.uid
-	t.mkdir(home+"/plugins", l.data, l.logs)
+	t.mkdir(home, l.data, l.logs)
 	server := s.dir(serverEntry(img.version))
+	t.add(l.config, filepath.Join(server, "config"))
+	t.write(l.config+optionsFile, []byte(img.jvmOptions()), 0o644)
+
+	t.owner = l.programOwner
+	t.mkdir(home + "/plugins")
 	for _, name := range t.list(server) {
-		dest := filepath.Join(home, name)
-		if name == "config" {
-			dest = l.config
+		if name != "config" {
+			t.add(filepath.Join(home, name), filepath.Join(server, name))
 		}
-		t.add(dest, filepath.Join(server, name))
 	}
 	t.add(img.javaHome(), s.dir(img.jdk.entry()))
 	for _, p := range img.plugins {
 		img.addPlugin(t, p, filepath.Join(s.dir(p.entry()), p.file()))
 	}
-	if img.s3 {
-		img.addS3(t, filepath.Join(s.dir(s3Entry(img.version)), "jars"))
-	}
-	t.write(l.config+optionsFile, []byte(img.jvmOptions()), 0o644)
 
+	t.owner = l.uid
 	tools := pod.Tools{Bwrap: filepath.Join(s.dir(bwrapEntry()), "bin/bwrap")}
 	if l == rock {
 		img.finishRock(ctx, t, tools)
+	} else {
+		t.write(l.config+"/log4j2.properties", []byte(consoleLogging), 0o644)
 	}
 	if img.archives {
 		img.addArchives(ctx, t, tools)
@@ -132,16 +135,31 @@ func (img image) build(ctx context.Context, s *store, dir string) error {
 	return t.err
 }
 
+// consoleLogging stands for the official image's configuration, which writes no file.
+const consoleLogging = `appender.out.type = Console
+appender.out.name = out
+appender.out.layout.type = PatternLayout
+appender.out.layout.pattern = [%d{ISO8601}][%-5p][%-25c{1.}] [%node_name]%marker %m%n
+rootLogger.level = info
+rootLogger.appenderRef.out.ref = out
+`
+
+// rockLayer is copied into Pebble's plan when Juju starts the container. The script
+// that it names would start a node with no security, and is left out.
+const rockLayer = `services:
+  opensearch: {override: replace, startup: enabled, command: /bin/bash /bin/start.sh}
+`
+
+// finishRock leaves jvm.options naming the folders logs and data in the home, which
+// has neither: in the rock only that script mends it.
 func (img image) finishRock(ctx context.Context, t *tree, tools pod.Tools) {
 	l := img.layout
 	trustStore := l.config + "/certificates/cacerts.p12"
-	t.mkdir("/usr/share/tmp")
-	t.symlink(strings.TrimSuffix(img.javaHome(), "-"+runtime.GOARCH), filepath.Base(img.javaHome()))
-	t.edit(l.config+"/opensearch.yml", func(text string) string {
-		return text + fmt.Sprintf("path.data: %s\npath.logs: %s\n", l.data, l.logs)
-	})
+	for _, dir := range []string{home, "/usr/share/tmp", l.config, filepath.Dir(trustStore), l.data, l.logs} {
+		t.mkdir(dir)
+		t.own(dir, 0o770)
+	}
 	t.edit(l.config+"/jvm.options", func(text string) string {
-		text = strings.NewReplacer("=logs/", "="+l.logs+"/", ":logs/", ":"+l.logs+"/", "HeapDumpPath=data", "HeapDumpPath="+l.data).Replace(text)
 		return text + "\n-Djavax.net.ssl.trustStore=" + trustStore + "\n-Djavax.net.ssl.trustStorePassword=changeit\n"
 	})
 	img.produce(t, tools, func(w *workshop) error {
@@ -149,4 +167,9 @@ func (img image) finishRock(ctx context.Context, t *tree, tools pod.Tools) {
 			"-srckeystore", img.javaHome()+"/lib/security/cacerts", "-srcstorepass", "changeit",
 			"-destkeystore", outDir+"/cacerts.p12", "-deststorepass", "changeit", "-deststoretype", "PKCS12")
 	}, trustStore)
+	t.own(trustStore, 0o660)
+
+	t.owner = 0
+	t.symlink(strings.TrimSuffix(img.javaHome(), "-"+runtime.GOARCH), filepath.Base(img.javaHome()))
+	t.write("/var/lib/pebble/default/layers/001-rockcraft-opensearch-charmed.yaml", []byte(rockLayer), 0o644)
 }

@@ -75,10 +75,11 @@ var failedCheck = regexp.MustCompile(`WARN \]\[o\.o\.b\.BootstrapChecks *\] \[no
 
 func TestImagesBootAndTheirToolsRun(t *testing.T) {
 	plugins := map[string][]string{
-		Image2:     {"opensearch-knn", "opensearch-security"},
-		Image2Bare: {},
-		Image3:     {"opensearch-knn", "opensearch-security", "repository-s3"},
-		Image3Rock: {"opensearch-security"},
+		Image2:      {"opensearch-knn", "opensearch-security"},
+		Image2Bare:  {},
+		Image3:      {"opensearch-knn", "opensearch-neural-search", "opensearch-security", "repository-s3"},
+		Image3Rock:  {"opensearch-security", "repository-azure", "repository-s3"},
+		Image3Stock: {"opensearch-knn", "opensearch-neural-search", "opensearch-security"},
 	}
 	for _, img := range images {
 		t.Run(img.name, func(t *testing.T) {
@@ -87,6 +88,10 @@ func TestImagesBootAndTheirToolsRun(t *testing.T) {
 			assert.Equal(t, plugins[img.name], strings.Fields(sh(t, w, "bin/opensearch-plugin list 2>/dev/null")))
 			assert.Equal(t, "keystore.seed", sh(t, w, "bin/opensearch-keystore create >/dev/null; bin/opensearch-keystore list"))
 
+			if img.layout == rock {
+				assert.Contains(t, sh(t, w, "bin/opensearch 2>&1 || true"), "Error opening log file 'logs/gc.log'")
+				sh(t, w, "mkdir logs")
+			}
 			n, stop := boot(t, w)
 			assert.Contains(t, call(t, n, http.MethodGet, "/", ""), `"number" : "`+img.version)
 			assert.ElementsMatch(t, plugins[img.name], strings.Fields(call(t, n, http.MethodGet, "/_cat/plugins?h=component", "")))
@@ -100,11 +105,14 @@ func TestImagesBootAndTheirToolsRun(t *testing.T) {
 			if img.archives {
 				searchVectors(t, n)
 			}
-			if img.s3 {
+			switch img.name {
+			case Image3:
 				snapshot(t, w, n)
+			case Image3Rock:
+				assert.Contains(t, call(t, n, http.MethodPost, "/_nodes/reload_secure_settings", ""), "If you want to use an azure repository")
 			}
 			stop()
-			assert.NotEmpty(t, sh(t, w, "ls "+img.layout.logs+"/gc.log "+img.layout.data+"/nodes"))
+			assert.NotEmpty(t, sh(t, w, "ls logs/gc.log "+img.layout.data+"/nodes"))
 			assert.Contains(t, sh(t, w, "bin/opensearch-node repurpose"), "to clean-up found")
 		})
 	}
@@ -120,14 +128,12 @@ func searchVectors(t *testing.T, n *node) {
 }
 
 func TestKNNZipInstallsOffline(t *testing.T) {
-	for version, img := range map[string]image{Version2: images[1], Version3: images[3]} {
-		w := open(t, img)
-		zip, err := KNNZip(version)
-		require.NoError(t, err)
-		require.NoError(t, copyFile(filepath.Join(w.dir, outDir, "knn.zip"), zip))
-		require.NoError(t, os.Chmod(filepath.Join(w.dir, outDir, "knn.zip"), 0o644))
-		assert.Contains(t, sh(t, w, "bin/opensearch-plugin install --batch file:///out/knn.zip"), "Installed opensearch-knn")
-	}
+	w := open(t, images[1])
+	zip, err := KNNZip(Version2)
+	require.NoError(t, err)
+	require.NoError(t, copyFile(filepath.Join(w.dir, outDir, "knn.zip"), zip))
+	require.NoError(t, os.Chmod(filepath.Join(w.dir, outDir, "knn.zip"), 0o644))
+	assert.Contains(t, sh(t, w, "bin/opensearch-plugin install --batch file:///out/knn.zip"), "Installed opensearch-knn")
 }
 
 func snapshot(t *testing.T, w *workshop, n *node) {

@@ -45,6 +45,8 @@ func (w *workshop) configureNode(ctx context.Context) (*node, error) {
 	}
 	files := map[string]string{"opensearch.yml": `
 network.host: ` + address + `
+path.data: ` + w.image.layout.data + `
+path.logs: ` + w.image.layout.logs + `
 node.name: node
 node.store.allow_mmap: false
 discovery.seed_hosts: []

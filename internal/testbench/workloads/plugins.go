@@ -12,9 +12,12 @@ import (
 	"regexp"
 )
 
-// A plugin is a released archive in Maven Central.
+// A plugin is a zip that opensearch-plugin could install.
 type plugin struct {
-	name, version, sha256 string
+	name, version string
+	// sha256 is that of a zip in Maven Central. One that is not there has an assembly.
+	sha256   string
+	assembly *assembly
 }
 
 func (p plugin) file() string {
@@ -22,6 +25,9 @@ func (p plugin) file() string {
 }
 
 func (p plugin) entry() *entry {
+	if p.assembly != nil {
+		return p.assembledEntry()
+	}
 	return &entry{
 		name: p.name + "-" + p.version, recipe: p.sha256, programs: []program{maven},
 		build: func(ctx context.Context, _ *store, dir string) error {
@@ -65,9 +71,10 @@ func (img image) addPlugin(t *tree, p plugin, archive string) {
 			return err
 		}
 		path, mode := filepath.Join(dir, name), fs.FileMode(0o644)
+		t.owner = img.layout.programOwner
 		switch {
 		case filepath.Dir(name) == "config":
-			path = filepath.Join(img.layout.config, p.name, entry.Name())
+			path, t.owner = filepath.Join(img.layout.config, p.name, entry.Name()), img.layout.uid
 		case filepath.Ext(name) == ".sh":
 			mode = 0o755
 		case name == "plugin-descriptor.properties":
@@ -76,76 +83,4 @@ func (img image) addPlugin(t *tree, p plugin, archive string) {
 		t.write(path, data, mode)
 		return nil
 	}))
-}
-
-const s3Project = `<project>
-  <modelVersion>4.0.0</modelVersion>
-  <groupId>local</groupId>
-  <artifactId>repository-s3-jars</artifactId>
-  <version>0</version>
-  <dependencies>
-    <dependency>
-      <groupId>org.opensearch.plugin</groupId>
-      <artifactId>repository-s3</artifactId>
-      <version>%s</version>
-    </dependency>
-  </dependencies>
-</project>
-`
-
-const s3Descriptor = `name=repository-s3
-description=S3 snapshot repositories, assembled from the published jars
-version=%[1]s
-opensearch.version=%[1]s
-java.version=21
-classname=org.opensearch.repositories.s3.S3RepositoryPlugin
-has.native.controller=false
-`
-
-const s3Policy = `grant {
-  permission java.net.SocketPermission "*", "connect,resolve";
-  permission java.net.NetPermission "getProxySelector";
-  permission java.lang.RuntimePermission "accessDeclaredMembers";
-  permission java.lang.RuntimePermission "getClassLoader";
-  permission java.lang.RuntimePermission "setContextClassLoader";
-  permission java.lang.reflect.ReflectPermission "suppressAccessChecks";
-  permission java.util.PropertyPermission "*", "read,write";
-  permission java.io.FilePermission "config", "read";
-};
-`
-
-// s3Entry holds the jars of repository-s3, which Maven Central has no archive of.
-func s3Entry(version string) *entry {
-	project := fmt.Sprintf(s3Project, version)
-	return &entry{
-		name: "repository-s3-" + version, recipe: project, programs: []program{maven},
-		build: func(ctx context.Context, _ *store, dir string) error {
-			if err := os.Mkdir(dir, 0o755); err != nil {
-				return err
-			}
-			pom := filepath.Join(dir, "pom.xml")
-			if err := os.WriteFile(pom, []byte(project), 0o644); err != nil {
-				return err
-			}
-			return mavenGoal(ctx, "copy-dependencies", "--file", pom, "-DincludeScope=runtime", "-DoutputDirectory="+filepath.Join(dir, "jars"))
-		},
-	}
-}
-
-var jarVersion = regexp.MustCompile(`-\d.*\.jar$`)
-
-// addS3 leaves out the jars that the server has, since a class found twice stops a node.
-func (img image) addS3(t *tree, jars string) {
-	const dir = home + "/plugins/repository-s3"
-	inServer := map[string]bool{}
-	for _, name := range t.list(t.path(home + "/lib")) {
-		inServer[jarVersion.ReplaceAllString(name, "")] = true
-	}
-	for _, name := range t.list(jars) {
-		if !inServer[jarVersion.ReplaceAllString(name, "")] {
-			t.add(filepath.Join(dir, name), filepath.Join(jars, name))
-		}
-	}
-	t.write(dir+"/plugin-descriptor.properties", fmt.Appendf(nil, s3Descriptor, img.version), 0o644)
-	t.write(dir+"/plugin-security.policy", []byte(s3Policy), 0o644)
 }

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"opensearch-charm/charm/opensearch/internal/unit"
 	"opensearch-charm/charm/opensearch/internal/workload"
@@ -96,12 +98,18 @@ func (s *sources) resolvePlugins(ctx context.Context) error {
 		if source.Err != nil || source.State == plugins.Enabled {
 			s.Report(source.Name, source.Err)
 		}
+		// The operator turned off one plugin, and may not know what went with it.
+		gone := slices.DeleteFunc(slices.Clone(source.Diff.Unload), func(name string) bool { return !slices.Contains(s.Peers.Own.Unloaded, name) })
+		if len(gone) > 1 {
+			s.Report(source.Name, juju.Active("off, so the node runs without %s", strings.Join(gone, ", ")))
+		}
 	}
 	return nil
 }
 
 func (s *sources) resolve(ctx context.Context, given unit.Options) plugins.Resolution {
 	input := plugins.Input{Juju: s.Juju, Version: s.Node.Image.Version, Installed: map[string]plugins.Installed{}}
+	input.Added = slices.Sorted(maps.Keys(s.Peers.Shared.Inputs().Install))
 	for name, plugin := range s.Node.Image.Plugins {
 		input.Installed[name] = plugins.Installed{Extends: plugin.Extends}
 	}

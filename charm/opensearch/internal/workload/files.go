@@ -116,7 +116,7 @@ func (f *Files) writeFolders(ctx context.Context) error {
 func (f *Files) configFiles() []containers.ConfigFile {
 	var files []containers.ConfigFile
 	for _, name := range []string{
-		"opensearch.yml", "unicast_hosts.txt", "jvm.options.d/charm.options",
+		"opensearch.yml", "unicast_hosts.txt", "jvm.options.d/charm.options", "log4j2.properties",
 		"opensearch-security/config.yml", "opensearch-security/internal_users.yml",
 		"opensearch-security/roles_mapping.yml", "opensearch-security/tenants.yml",
 	} {

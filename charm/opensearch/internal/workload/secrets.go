@@ -131,7 +131,9 @@ func (k *Keystore) reloadSecrets(ctx context.Context) error {
 	}
 	var refused *api.ReloadError
 	if err := k.Live.Local.ReloadKeystore(ctx); errors.As(err, &refused) {
-		return juju.Blocked("the node refuses its secure settings; correct them: %s", refused.Reason).UntilEvent()
+		if ours := refused.About(slices.Collect(maps.Keys(k.Files.Staged.Secrets.Entries))); len(ours) > 0 {
+			return juju.Blocked("the node refuses its secure settings; correct them: %s", ours[0]).UntilEvent()
+		}
 	} else if err != nil {
 		return err
 	}

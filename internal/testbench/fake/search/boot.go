@@ -76,6 +76,9 @@ func (n *Network) ReadConfig(machine Machine) (Config, error) {
 	if machine.User.UID == 0 {
 		return c, refuse("can not run opensearch as root")
 	}
+	if c.loaded(Neural) && !c.loaded(KNN) {
+		return c, refuse("Missing plugin [%s], dependency of [%s]", KNN, Neural)
+	}
 	err := c.readJVMOptions()
 	if err == nil {
 		c.Keystore, err = n.ReadKeystore(machine)

@@ -52,6 +52,9 @@ const (
 	KNN      = "opensearch-knn"
 	Security = "opensearch-security"
 	S3       = "repository-s3"
+	Azure    = "repository-azure"
+	// Neural extends KNN.
+	Neural = "opensearch-neural-search"
 )
 
 const (

@@ -10,17 +10,28 @@ import (
 	"opensearch-charm/internal/setting"
 )
 
-const archivedPrefix = "archived."
+const (
+	archivedPrefix = "archived."
+	noAzureAccount = "If you want to use an azure repository, you need to define a client configuration."
+)
 
 func (n *Network) settingsRoutes() {
 	n.HandleElected("GET /_cluster/settings", getSettings)
 	n.HandleElected("PUT /_cluster/settings", putSettings)
 	n.Handle("POST /_nodes/_local/reload_secure_settings", func(r Request) (int, any) {
 		result := object{"name": r.Node.Name}
+		var complaints []object
+		if r.Node.loaded(Azure) {
+			// It has no account, and that keeps no other plugin from reloading.
+			complaints = append(complaints, object{"type": "settings_exception", "reason": noAzureAccount})
+		}
 		if err := r.Node.reloadKeystore(); err != nil {
-			result["reload_exception"] = object{"type": "illegal_argument_exception", "reason": err.Error()}
+			complaints = append(complaints, object{"type": "illegal_argument_exception", "reason": err.Error()})
 		} else {
 			r.Changed(r.Node.Name)
+		}
+		if len(complaints) > 0 {
+			complaints[0]["suppressed"], result["reload_exception"] = complaints[1:], complaints[0]
 		}
 		return http.StatusOK, object{"_nodes": object{"total": 1, "successful": 1, "failed": 0}, "nodes": object{r.Node.disk.id: result}}
 	})

@@ -10,6 +10,17 @@ func (n *Network) shardRoutes() {
 	empty := func(Request) (int, any) { return http.StatusOK, object{} }
 	n.Handle("POST /_flush", empty)
 	n.HandleElected("GET /_snapshot", func(Request) (int, any) { return http.StatusOK, n.Repositories })
+	n.HandleElected("GET /_nodes/plugins", func(r Request) (int, any) {
+		nodes := object{}
+		for _, member := range r.Cluster.Members {
+			var plugins []object
+			for _, name := range member.Plugins {
+				plugins = append(plugins, object{"name": name})
+			}
+			nodes[member.disk.id] = object{"name": member.Name, "plugins": plugins}
+		}
+		return http.StatusOK, object{"nodes": nodes}
+	})
 	n.Handle("GET /_cluster/health", func(r Request) (int, any) {
 		if r.Cluster == nil && r.URL.Query().Get("local") != "true" {
 			return noManager()
@@ -44,6 +55,9 @@ func (n *Network) shardRoutes() {
 		}
 		return http.StatusOK, object{"dangling_indices": dangling}
 	})
+	for _, kind := range []string{"ingest", "search"} {
+		n.HandleElected("GET /_"+kind+"/pipeline", func(Request) (int, any) { return http.StatusNotFound, object{} })
+	}
 	n.HandleElected("GET /_all", func(r Request) (int, any) {
 		indices := object{}
 		for name, index := range r.Cluster.Indices {

@@ -30,6 +30,8 @@ type Driver interface {
 type Store struct {
 	// Type is OpenSearch's name for the type of repository.
 	Type string
+	// Plugin is the OpenSearch plugin that brings the type.
+	Plugin string
 	// Location names the place for people.
 	Location string
 	// Settings define the repository, and hold no secret.

@@ -200,6 +200,9 @@ func (p *pass) check(ctx context.Context) error {
 	if repo.current() && m.Checked == repo.digest(key, p.keep) && p.now.Sub(m.CheckedAt).Abs() < checkEvery {
 		return nil
 	}
+	if err := p.awaitPlugin(ctx); err != nil {
+		return err
+	}
 	if err := repo.unregisterOthers(ctx); err != nil {
 		return err
 	}

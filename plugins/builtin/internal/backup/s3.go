@@ -44,10 +44,14 @@ func (s3Driver) Data(in plugins.Input) (*Store, error) {
 	if err != nil || connection == nil {
 		return nil, err
 	}
-	if !in.Has(s3Plugin) {
-		return nil, juju.Blocked("the image has no %s plugin: use an image that has it, or remove the %q relation", s3Plugin, s3Endpoint).UntilEvent()
+	// The keys would stop a node that starts without the plugin.
+	switch {
+	case in.Has(s3Plugin), slices.Contains(in.Added, s3Plugin):
+		return s3Store(*connection, in.Version), nil
+	case slices.Contains(in.Offered, s3Plugin):
+		return nil, juju.Waiting("waiting for the nodes to install %s", s3Plugin)
 	}
-	return s3Store(*connection, in.Version), nil
+	return nil, juju.Blocked("the image has no %s plugin: add it with the plugins resource, or use an image that has it", s3Plugin).UntilEvent()
 }
 
 func s3Store(c relations.S3Connection, version string) *Store {
@@ -60,6 +64,7 @@ func s3Store(c relations.S3Connection, version string) *Store {
 	}
 	store := &Store{
 		Type:     "s3",
+		Plugin:   s3Plugin,
 		Location: c.String(),
 		Settings: s3Settings(c, version),
 		FailFast: map[string]string{"max_retries": "1", "connection_timeout": "2s", "read_timeout": "5s"},

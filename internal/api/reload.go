@@ -1,0 +1,73 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
+)
+
+// ReloadError holds what a node's plugins had against its keystore. Each plugin
+// reloads by itself, so one that has no complaint has taken its entries.
+type ReloadError struct {
+	Reasons []string
+}
+
+func (e *ReloadError) Error() string {
+	return "cannot reload the keystore: " + strings.Join(e.Reasons, "; ")
+}
+
+// About returns the reasons that may concern one of the entries. A reason does not
+// name its plugin, so only one that is known by its words can be ruled out.
+func (e *ReloadError) About(entries []string) []string {
+	return slices.DeleteFunc(slices.Clone(e.Reasons), func(reason string) bool {
+		// repository-azure complains at every reload for as long as it has no account.
+		for words, prefix := range map[string]string{"an azure repository": "azure.", "for s3 client": "s3."} {
+			if strings.Contains(reason, words) {
+				return !slices.ContainsFunc(entries, func(key string) bool { return strings.HasPrefix(key, prefix) })
+			}
+		}
+		return false
+	})
+}
+
+// ReloadKeystore makes the answering node read its keystore again.
+func (c *Client) ReloadKeystore(ctx context.Context) error {
+	var answer struct {
+		Nodes map[string]struct {
+			// A failed reload is still a 200, and counts as successful.
+			Exception *Error `json:"reload_exception"`
+		} `json:"nodes"`
+	}
+	if err := c.Send(ctx, http.MethodPost, opensearchapi.NodesReloadSecurityReq{NodeID: []string{"_local"}}, &answer); err != nil {
+		return fmt.Errorf("cannot reload the keystore: %w", err)
+	}
+	if len(answer.Nodes) == 0 {
+		return errors.New("cannot reload the keystore: the node gave no result")
+	}
+	for _, result := range answer.Nodes {
+		if result.Exception != nil {
+			return &ReloadError{Reasons: rootReasons(result.Exception)}
+		}
+	}
+	return nil
+}
+
+// rootReasons gives the first plugin's reason, and those of the others, which its
+// exception suppresses.
+func rootReasons(exception *Error) []string {
+	chain := exception.Chain()
+	root := chain[len(chain)-1]
+	reasons := []string{cmp.Or(root.Reason, root.Type)}
+	for _, cause := range chain {
+		for _, other := range cause.Suppressed {
+			reasons = append(reasons, rootReasons(&other)...)
+		}
+	}
+	return reasons
+}
