@@ -18,8 +18,6 @@ type Error struct {
 	Reason string `json:"reason"`
 	// CausedBy is the next exception in the chain, or nil.
 	CausedBy *Error `json:"caused_by"`
-	// Suppressed holds the failures that came after this one.
-	Suppressed []Error `json:"suppressed"`
 }
 
 func (e *Error) Error() string {

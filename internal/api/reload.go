@@ -41,7 +41,7 @@ func (c *Client) ReloadKeystore(ctx context.Context) error {
 	var answer struct {
 		Nodes map[string]struct {
 			// A failed reload is still a 200, and counts as successful.
-			Exception *Error `json:"reload_exception"`
+			Exception *reloadException `json:"reload_exception"`
 		} `json:"nodes"`
 	}
 	if err := c.Send(ctx, http.MethodPost, opensearchapi.NodesReloadSecurityReq{NodeID: []string{"_local"}}, &answer); err != nil {
@@ -52,21 +52,28 @@ func (c *Client) ReloadKeystore(ctx context.Context) error {
 	}
 	for _, result := range answer.Nodes {
 		if result.Exception != nil {
-			return &ReloadError{Reasons: rootReasons(result.Exception)}
+			return &ReloadError{Reasons: result.Exception.rootReasons()}
 		}
 	}
 	return nil
 }
 
+// reloadException is not an Error, which plugins may compare and so can hold no list.
+type reloadException struct {
+	Type       string            `json:"type"`
+	Reason     string            `json:"reason"`
+	CausedBy   *reloadException  `json:"caused_by"`
+	Suppressed []reloadException `json:"suppressed"`
+}
+
 // rootReasons gives the first plugin's reason, and those of the others, which its
 // exception suppresses.
-func rootReasons(exception *Error) []string {
-	chain := exception.Chain()
-	root := chain[len(chain)-1]
-	reasons := []string{cmp.Or(root.Reason, root.Type)}
-	for _, cause := range chain {
+func (e *reloadException) rootReasons() []string {
+	reasons := []string{""}
+	for cause := e; cause != nil; cause = cause.CausedBy {
+		reasons[0] = cmp.Or(cause.Reason, cause.Type)
 		for _, other := range cause.Suppressed {
-			reasons = append(reasons, rootReasons(&other)...)
+			reasons = append(reasons, other.rootReasons()...)
 		}
 	}
 	return reasons
