@@ -14,7 +14,7 @@ host_arch = $(shell go env GOHOSTARCH)
 tools = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/juju-local/bin
 integration_packages = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build.* integration' .)))
 
-.PHONY: demo bench soak simulate planted test unit scenarios integration lint build pack workloads docs clean go
+.PHONY: demo bench soak simulate catalog planted test unit scenarios integration lint build pack workloads docs clean go
 .NOTPARALLEL:
 
 demo: ARCHS = $(host_arch)
@@ -34,6 +34,10 @@ soak: build pack workloads
 
 simulate: go
 	SIM_SEEDS=$(SEEDS) go test ./charm/opensearch -timeout 0 -count=1 -v -run '^TestSimulation$$'
+
+catalog: WORKLOADS = 2.19 3.5
+catalog: workloads
+	go run ./internal/testbench/tools/catalog
 
 planted: go
 	go run ./internal/testbench/tools/planted $(FAULTS)

@@ -28,7 +28,8 @@ list-plugins:
 plan:
   description: |
     Show what new values of the plugins and settings options would change, and
-    whether each change is live or needs a restart. It changes nothing.
+    whether each change is live, needs a restart or is refused. It names every
+    mistake, and changes nothing.
   params:
     plugins:
       type: string
@@ -36,6 +37,18 @@ plan:
     settings:
       type: string
       description: The proposed settings option. If left out, the current one.
+  additionalProperties: false
+
+diagnose:
+  description: |
+    Say what is wrong with the application, worst first, each with its evidence and a
+    command. It changes nothing. Only the leader sees the statuses of the other units.
+  params:
+    output:
+      type: string
+      default: text
+      enum: [text, json]
+      description: The format of the findings.
   additionalProperties: false
 
 status-detail:
@@ -46,6 +59,11 @@ restart:
   description: |
     Restart every node, one at a time. Changes that a node once failed to boot
     with get another try. Run it on the leader.
+  params:
+    force:
+      type: boolean
+      default: false
+      description: Whether to let one node of a roll that is held go against the restart rules, in place of starting a roll. The result says what that risks.
   additionalProperties: false
 
 create-backup:

@@ -6,8 +6,11 @@ tool github.com/canonical/pebble/cmd/pebble
 
 require (
 	github.com/Masterminds/semver/v3 v3.5.0
+	github.com/agnivade/levenshtein v1.2.1
 	github.com/aws/aws-sdk-go-v2 v1.51.1
 	github.com/canonical/pebble v1.28.0
+	github.com/docker/go-units v0.5.0
+	github.com/kballard/go-shellquote v0.0.0-20180428030007-95032a82bc51
 	github.com/opensearch-project/opensearch-go/v4 v4.8.1
 	github.com/pavlo-v-chernykh/keystore-go/v4 v4.6.0
 	github.com/robfig/cron/v3 v3.0.1

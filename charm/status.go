@@ -42,10 +42,11 @@ func (c *Charm) Components() []Component {
 }
 
 // Status returns the status that the pass would set now. Blocked beats waiting,
-// then maintenance; among equals the first one reported wins. An active unit
-// shows all its notes, since no later status would bring out a hidden one.
+// then maintenance; among equals the first one reported wins. But an urgent message
+// goes before any other, and the rest that are urgent or blocked are counted after it.
+// An active unit shows all its notes, since no later status would bring out a hidden one.
 func (c *Charm) Status() juju.Status {
-	winner := juju.Active("")
+	winner, blocked, serious := juju.Active(""), false, 0
 	for _, component := range c.status.components {
 		status := component.Status
 		if status.Message != "" {
@@ -56,6 +57,16 @@ func (c *Charm) Status() juju.Status {
 		} else if winner.State == juju.StateActive && status.Message != "" {
 			winner.Message += "; " + status.Message
 		}
+		if status.IsUrgent() || status.State == juju.StateBlocked {
+			serious++
+		}
+		blocked = blocked || status.State == juju.StateBlocked
+	}
+	if blocked {
+		winner.State = juju.StateBlocked
+	}
+	if serious > 1 {
+		winner.Message += fmt.Sprintf("; +%d more", serious-1)
 	}
 	return winner
 }
@@ -64,5 +75,9 @@ func urgency(status juju.Status) int {
 	if status == juju.Active("") {
 		return -1
 	}
-	return slices.Index([]juju.State{juju.StateActive, juju.StateMaintenance, juju.StateWaiting, juju.StateBlocked}, status.State)
+	states := []juju.State{juju.StateActive, juju.StateMaintenance, juju.StateWaiting, juju.StateBlocked}
+	if status.IsUrgent() {
+		return len(states) + slices.Index(states, status.State)
+	}
+	return slices.Index(states, status.State)
 }

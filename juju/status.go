@@ -2,6 +2,7 @@ package juju
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -24,7 +25,7 @@ type Status struct { //nolint:errname // It is a status first.
 	State   State
 	Message string
 
-	untilEvent bool
+	untilEvent, urgent bool
 }
 
 // UntilEvent marks a status that nothing but an event of Juju can end, such as a
@@ -33,6 +34,15 @@ func (s Status) UntilEvent() Status {
 	s.untilEvent = true
 	return s
 }
+
+// Urgent marks a danger to data or to service, which is shown before any other status.
+func (s Status) Urgent() Status {
+	s.urgent = true
+	return s
+}
+
+// IsUrgent reports whether Urgent has marked the status.
+func (s Status) IsUrgent() bool { return s.urgent }
 
 // NeedsLook reports whether what the status waits for may come with no event.
 func (s Status) NeedsLook() bool {
@@ -72,4 +82,31 @@ func (c *Client) SetStatus(status Status) error {
 	oneLine := clip(strings.Join(words, " "), maxStatus)
 	_, err := c.run(nil, "status-set", string(status.State), "--", oneLine)
 	return err
+}
+
+// Statuses returns this unit's status, and on the leader those of all units.
+func (c *Client) Statuses() (map[Unit]Status, error) {
+	type shown struct {
+		Status  State  `json:"status"`
+		Message string `json:"message"`
+	}
+	leader, err := c.IsLeader()
+	if err != nil {
+		return nil, err
+	}
+	var answer struct {
+		shown
+		Units map[Unit]shown `json:"units"`
+	}
+	if err := c.decode(&answer, "status-get", "--include-data", "--application="+strconv.FormatBool(leader)); err != nil {
+		return nil, err
+	}
+	if !leader {
+		answer.Units = map[Unit]shown{c.Unit: answer.shown}
+	}
+	statuses := map[Unit]Status{}
+	for name, status := range answer.Units {
+		statuses[name] = Status{State: status.Status, Message: status.Message}
+	}
+	return statuses, nil
 }

@@ -2,6 +2,7 @@ package plugins
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -24,23 +25,28 @@ func (r *resolver) addOption(name string, read func(*Diff) ([]setting.Entry, err
 		r.lines[name][e.Key] = e.Line
 		s.State, s.Input.Enabled = Enabled, true
 	}
-	if err == nil {
-		err = r.checkKeys(&s)
+	faults := slices.Concat(setting.Errors(err), r.keyFaults(&s))
+	slices.SortStableFunc(faults, func(a, b error) int { return lineOf(a) - lineOf(b) })
+	for i, fault := range faults {
+		switch {
+		case lineOf(fault) == 0:
+		case name == SecureSettingsSource:
+			faults[i] = r.badSecret(fault)
+		default:
+			faults[i] = badOption(name, fault)
+		}
 	}
-	s.fail(err)
+	s.fail(errors.Join(faults...))
 	r.result.Sources = append(r.result.Sources, s)
 }
 
 func (r *resolver) readSettings(diff *Diff) ([]setting.Entry, error) {
 	entries, err := setting.Read(r.cfg.Settings)
-	if err != nil {
-		return nil, badOption(SettingsSource, err)
-	}
 	diff.Settings = map[string]*Value{}
 	for _, e := range entries {
 		diff.Settings[e.Key] = e.Value
 	}
-	return entries, nil
+	return entries, err
 }
 
 func (r *resolver) readSecureSettings(diff *Diff) ([]setting.Entry, error) {
@@ -52,18 +58,16 @@ func (r *resolver) readSecureSettings(diff *Diff) ([]setting.Entry, error) {
 		return nil, err
 	}
 	entries, err := setting.ReadSecure(text)
-	if err != nil {
-		return nil, r.badSecret(err)
-	}
 	diff.Secrets = map[string][]byte{}
 	for _, e := range entries {
-		if err := checkSecureKey(e.Key); err != nil {
-			return nil, r.badSecret(&setting.Error{Line: e.Line, Problem: err.Error()})
+		if fault := checkSecureKey(e.Key); fault != nil {
+			err = errors.Join(err, &setting.Error{Line: e.Line, Problem: fault.Error()})
+			continue
 		}
 		// Never nil, which would delete the entry.
 		diff.Secrets[e.Key] = append([]byte{}, e.Value.String()...)
 	}
-	return entries, nil
+	return entries, err
 }
 
 func (r *resolver) badSecret(err error) juju.Status {
@@ -82,8 +86,8 @@ func checkSecureKey(key string) error {
 	return nil
 }
 
-// checkKeys refuses the first key of a source that it may not set.
-func (r *resolver) checkKeys(s *Source) error {
+// keyFaults refuses each key that a source may not set.
+func (r *resolver) keyFaults(s *Source) (faults []error) {
 	for _, key := range slices.Sorted(maps.Keys(s.Diff.Settings)) {
 		err := setting.CheckKey(key)
 		if value := s.Diff.Settings[key]; err == nil && value != nil {
@@ -93,7 +97,7 @@ func (r *resolver) checkKeys(s *Source) error {
 			err = r.checkOwner(key, false)
 		}
 		if err != nil {
-			return r.badKey(s, key, err)
+			faults = append(faults, r.badKey(s, key, err))
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(s.Diff.Secrets)) {
@@ -102,15 +106,19 @@ func (r *resolver) checkKeys(s *Source) error {
 			err = r.checkOwner(key, true)
 		}
 		if err != nil {
-			return r.badKey(s, key, err)
+			faults = append(faults, r.badKey(s, key, err))
 		}
 	}
-	return nil
+	return faults
 }
 
 func (r *resolver) checkOwner(key string, secure bool) error {
 	if r.cfg.Reserved != nil && r.cfg.Reserved(key) {
-		return errors.New("the charm owns this key: remove it")
+		fix := "remove it"
+		if r.cfg.Instead != nil {
+			fix = cmp.Or(r.cfg.Instead(key), fix)
+		}
+		return errors.New(fix + ", since the charm owns this key")
 	}
 	switch d, ok := r.Declared(r.in.Version, key); {
 	case !ok || d.Kind.secure() == secure:
@@ -126,11 +134,15 @@ func (r *resolver) badKey(s *Source, key string, err error) error {
 	if s.Plugin != nil {
 		return fmt.Errorf("%q: %w", key, err)
 	}
-	fault := &setting.Error{Line: r.lines[s.Name][key], Key: key, Problem: err.Error()}
-	if s.Name == SecureSettingsSource {
-		return r.badSecret(fault)
+	return &setting.Error{Line: r.lines[s.Name][key], Key: key, Problem: err.Error()}
+}
+
+// lineOf returns the line of the document that a fault is in, or 0.
+func lineOf(err error) int {
+	if fault, ok := errors.AsType[*setting.Error](err); ok {
+		return fault.Line
 	}
-	return badOption(s.Name, fault)
+	return 0
 }
 
 // refuseConflicts fails both of two sources that want different things of one

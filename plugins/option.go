@@ -118,14 +118,17 @@ func (t OptionType) convert(value Value) (Value, error) {
 // readOptions validates what the operator gave a plugin, and adds the defaults.
 func readOptions(info Info, version string, c choice) (map[string]Value, error) {
 	options := map[string]Value{}
+	var faults error
 	for _, field := range c.options {
 		value, err := readOption(info, version, field)
 		if err != nil {
-			return nil, badOption("plugins", field.Errorf("%v", err))
-		}
-		if value != nil {
+			faults = errors.Join(faults, badOption("plugins", field.Errorf("%v", err)))
+		} else if value != nil {
 			options[optionName(field)] = *value
 		}
+	}
+	if faults != nil {
+		return nil, faults
 	}
 	for _, o := range info.Options {
 		if _, given := options[o.Name]; given || o.Default == nil && !o.Required || !within(version, o.Versions) {

@@ -12,6 +12,8 @@ type Config struct {
 	Switches map[string]bool
 	// Reserved reports whether the charm owns a setting or keystore entry.
 	Reserved func(key string) bool
+	// Instead may say what to do in place of setting a reserved key, or return "".
+	Instead func(key string) string
 }
 
 // Resolution is what all sources want.
@@ -55,6 +57,8 @@ type Source struct {
 	Diff Diff
 	// Err is a juju.Status when the source has failed, and otherwise nil.
 	Err error
+	// More holds the mistakes that it has beside Err.
+	More []juju.Status
 	// Unsure says that the source failed before its Input was known. Called with
 	// that Input, the plugin might undo what the operator still wants.
 	Unsure bool

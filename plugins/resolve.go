@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"opensearch-charm/internal/setting"
 	"opensearch-charm/juju"
 )
 
@@ -53,20 +54,23 @@ func (m *Manager) Resolve(ctx context.Context, in Input, cfg Config) Resolution 
 	return r.result
 }
 
-// fail marks the source as failed, unless err is nil.
+// fail marks the source as failed, unless err is nil. It may join several.
 func (s *Source) fail(err error) {
-	if err == nil {
-		return
-	}
-	status, ok := errors.AsType[juju.Status](err)
-	if !ok {
-		status = juju.Blocked("plugin %q: %v", s.Name, err)
-		// Unless Juju has failed to answer, the same options give the same error.
-		if !errors.As(err, new(*juju.ToolError)) {
-			status = status.UntilEvent()
+	for i, err := range setting.Errors(err) {
+		status, ok := errors.AsType[juju.Status](err)
+		if !ok {
+			status = juju.Blocked("plugin %q: %v", s.Name, err)
+			// Unless Juju has failed to answer, the same options give the same error.
+			if !errors.As(err, new(*juju.ToolError)) {
+				status = status.UntilEvent()
+			}
+		}
+		if i == 0 {
+			s.State, s.Diff, s.Err, s.More = Failed, Diff{}, status, nil
+		} else {
+			s.More = append(s.More, status)
 		}
 	}
-	s.State, s.Diff, s.Err = Failed, Diff{}, status
 }
 
 // source returns a source that is already resolved, or nil.
@@ -126,7 +130,7 @@ func (r *resolver) resolvePlugin(ctx context.Context, e *entry, s *Source, cycle
 	if s.Diff.Install != nil && r.in.Has(s.Diff.Install.name) {
 		s.Diff.Install = nil
 	}
-	if err := r.checkKeys(s); err != nil {
+	if err := errors.Join(r.keyFaults(s)...); err != nil {
 		return err
 	}
 	return r.checkUnload(s)

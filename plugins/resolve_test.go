@@ -216,7 +216,7 @@ func TestAFailingPluginHoldsUpOnlyItsDependents(t *testing.T) {
 		"crashed with runtime error":       func(in Input) (Diff, error) { return vector.diff(in) },
 		"a setting of an index":            returning(Diff{Settings: map[string]*Value{"index.x": nil}}, nil),
 		"OpenSearch owns keystore.seed":    returning(Diff{Secrets: map[string][]byte{"keystore.seed": nil}}, nil),
-		`"path.data": the charm owns`:      returning(Diff{Settings: map[string]*Value{"path.data": Text("/")}}, nil),
+		`"path.data": remove it, since the charm owns`:      returning(Diff{Settings: map[string]*Value{"path.data": Text("/")}}, nil),
 	} {
 		cfg := Config{Reserved: func(key string) bool { return key == "path.data" }}
 		r := resolve(t, cfg, stub{Info{Name: "bad", OnByDefault: true}, diff}, dependent("child", "bad"), vector)
@@ -243,7 +243,7 @@ func TestOnlyDifferentValuesConflict(t *testing.T) {
 
 func TestSettingsRefusesKeysByName(t *testing.T) {
 	for line, want := range map[string]string{
-		"path: {data: /x}": `fix the settings option: line 2: "path.data": the charm owns this key`,
+		"path: {data: /x}": `fix the settings option: line 2: "path.data": remove it, since the charm owns this key`,
 		"vector.a.key: x":  `line 2: "vector.a.key": this is a keystore entry: move it to secure_settings`,
 		"\tb: 1":           "fix the settings option: line 2: a tab",
 	} {
@@ -275,7 +275,7 @@ func TestSecureSettings(t *testing.T) {
 		"a: *hunter2":             "line 1: an alias has no anchor",
 		"a: b\nhunter2 x: y":      "line 2: the name of a keystore entry",
 		"keystore.seed: hunter2":  "OpenSearch owns keystore.seed",
-		"ours: hunter2":           `"ours": the charm owns`,
+		"ours: hunter2":           `"ours": remove it, since the charm owns`,
 		"vector.threads: hunter2": "move it to settings",
 		"taken: hunter2":          `plugin "owner" and the secure_settings option (line 1) set "taken" differently`,
 	} {

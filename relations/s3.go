@@ -81,9 +81,9 @@ func (s *S3) Watches(secret juju.SecretID) (bool, error) {
 	return secret.Is(juju.SecretID(bag["secret-extra"])), err
 }
 
-// Publish implements Publisher. A first-generation provider answers only a
-// request that names a bucket, but a second-generation one would create that
-// bucket. So we name one only once the provider has shown that it is old.
+// Publish implements Publisher. A first-generation provider may write nothing until
+// a request names a bucket, so we name one until the provider shows that it is
+// newer. One that has no bucket configured may create ours meanwhile.
 func (s *S3) Publish() error {
 	leader, err := s.client.IsLeader()
 	if err != nil || !leader {
@@ -93,12 +93,9 @@ func (s *S3) Publish() error {
 	if err != nil || relation == nil {
 		return err
 	}
-	request := juju.Bag{"version": "1", "requested-secrets": `["access-key", "secret-key"]`}
-	if len(bag) > 0 {
-		request["bucket"] = ""
-		if version, _ := strconv.ParseFloat(bag["version"], 64); version < 1 {
-			request["bucket"] = placeholderBucket(*relation)
-		}
+	request := juju.Bag{"version": "1", "requested-secrets": `["access-key", "secret-key"]`, "bucket": ""}
+	if version, _ := strconv.ParseFloat(bag["version"], 64); version < 1 {
+		request["bucket"] = placeholderBucket(*relation)
 	}
 	return ignoreGone(s.client.UpdateAppBag(*relation, request))
 }

@@ -56,13 +56,13 @@ func s3Offer(key, value string) *relations.S3 {
 	return (&s3Tools{theirs: bag}).handler()
 }
 
-func TestS3NamesABucketOnlyToAnOldProvider(t *testing.T) {
+func TestS3NamesABucketUntilTheProviderIsKnownToBeNew(t *testing.T) {
 	tools := &s3Tools{}
 	for _, step := range []struct {
 		theirs juju.Bag
 		bucket string
 	}{
-		{juju.Bag{}, ""},
+		{juju.Bag{}, "relation-7"},
 		{juju.Bag{"version": "1"}, ""},
 		{juju.Bag{"data": "{}"}, "relation-7"},
 		{juju.Bag{"version": "0"}, "relation-7"},

@@ -32,7 +32,7 @@ var owners = map[string][]string{
 	"access":  {"Shared.AdminReady", "Shared.AdminLogin", "Shared.Clients", "Shared.ClientsSwept", "Shared.Announced"},
 	"storage": {"Shared.Cluster", "Shared.ClaimsOwned", "Shared.Fleet.ClaimTemplates"},
 	"restart": {
-		"Shared.Turn", "Shared.RestartDigest", "Shared.Restarts", "Shared.Retries", "Own.RestartDigest", "Own.Requests", "Own.Restarting", "Own.Suspended",
+		"Shared.Turn", "Shared.Forced", "Shared.RestartDigest", "Shared.Restarts", "Shared.Retries", "Own.RestartDigest", "Own.Requests", "Own.Restarting", "Own.Suspended",
 	},
 	"upgrade":   {"Shared.Upgrade", "Own.PodRevision", "Own.Upgrade", "Own.Approval"},
 	"fleet":     {"Shared.Fleet"},

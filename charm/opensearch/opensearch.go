@@ -49,7 +49,9 @@ func build(env charm.Environment, world unit.World) (*charm.Charm, error) {
 	// No part imports another. What one needs of another is handed over here.
 	var needs workload.Needs
 	base := workload.New(unit.New(c, env.Dir, world), &needs)
-	trust, access, restart, telemetry := trust.New(base), access.New(base), restart.New(base), telemetry.New(base)
+	var hear unit.Run
+	trust, access, telemetry := trust.New(base), access.New(base), telemetry.New(base)
+	restart := restart.New(base, restart.Needs{HearMembers: func(ctx context.Context) error { return hear(ctx) }})
 	config := config.New(base, config.Needs{RequestRoll: restart.RequestRoll})
 	fleet := fleet.New(base, fleet.Needs{Plugins: config.Plugins, Secrets: config.SecretsForMembers})
 	upgrade := upgrade.New(base, upgrade.Needs{Read: config.Read})
@@ -57,6 +59,7 @@ func build(env charm.Environment, world unit.World) (*charm.Charm, error) {
 	scale := scale.New(base, scale.Needs{
 		JudgeVolume: storage.JudgeVolume, SettleClaimOwners: storage.SettleClaimOwners, ApplySuspend: restart.ApplySuspend,
 	})
+	hear = fleet.Hear
 	needs = workload.Needs{
 		WantedInputs: config.WantedInputs, WantedSecrets: config.WantedSecrets, Plugins: config.Plugins, WriteCertificates: trust.WriteCertificates,
 	}

@@ -237,7 +237,7 @@ func TestPlanShowsTheDiffAndChangesNothing(t *testing.T) {
 		for _, test := range []struct{ option, value, row, restart string }{
 			{"settings", dynamicKey + ": 8", "settings +" + dynamicKey + " +7 +8 +live", "no"},
 			{"settings", "", "settings +" + dynamicKey + ` +7 +\(unset\) +live`, "no"},
-			{"settings", "no.such.key: 1", `settings +no.such.key +\(unset\) +1 +unknown`, "unknown"},
+			{"settings", staticKey + ": 1", "settings +" + staticKey + ` +\(unset\) +1 +restart`, "yes"},
 			{"plugins", "knn: false", "knn +" + knnKey + ` +\(unset\) +false +live`, "no"},
 			{"plugins", `reindex: {allowlist: ["a:1"]}`, `reindex +reindex.remote.allowlist .* restart`, "yes"},
 		} {

@@ -158,10 +158,10 @@ func TestDroppedKeyGoesBackToItsDefault(t *testing.T) {
 		r.assertEffective(undefaultedKey, "")
 		r.assertStarts(1, 3)
 	})
-	t.Run("by a restart if it was given at deploy", func(t *testing.T) {
-		r := deployed(t, "3.5", 1, "settings", dynamicKey+": 7")
+	t.Run("by a restart if it was given at deploy, and has no default", func(t *testing.T) {
+		r := deployed(t, "3.5", 1, "settings", undefaultedKey+": debug")
 		r.configure("settings", "")
-		r.assertEffective(dynamicKey, "65535")
+		r.assertEffective(undefaultedKey, "")
 		r.assertStarts(2)
 	})
 }
@@ -330,7 +330,7 @@ func TestANewNodeThatFailsToBootTakesNothingFromTheOthers(t *testing.T) {
 	// Its fault has nothing to do with the options, and passes.
 	added := r.Unit(2)
 	r.put(added, "jvm.options.d/site.options", []byte("broken\n"))
-	r.Until("it fails", func() bool { return added.Failures > 0 })
+	r.Until("it tries without the options", func() bool { return added.Failures > 0 && !strings.Contains(added.File("opensearch.yml"), staticKey) })
 	r.put(added, "jvm.options.d/site.options", nil)
 	r.settle()
 	r.assertStatus(`^blocked: \(boot\)`)

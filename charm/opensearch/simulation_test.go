@@ -97,6 +97,11 @@ func randomPlot(seed uint64) plot {
 	for range 2 + random.IntN(7) {
 		p.operations = append(p.operations, randomOperation(rand.New(rand.NewPCG(seed, 3+random.Uint64N(kinds))), random))
 	}
+	if mistakes := rand.New(rand.NewPCG(seed, 0)); mistakes.IntN(3) == 0 {
+		for range 1 + mistakes.IntN(2) {
+			p.operations = slices.Insert(p.operations, mistakes.IntN(len(p.operations)+1), randomMistake(mistakes))
+		}
+	}
 	if rarity := oneOf(random, 0, 20, 60); rarity > 0 {
 		p.inject = func() func(sim.Call) sim.Fault { return randomFaults(rand.New(rand.NewPCG(seed, 2)), rarity) }
 		// What hits the last hooks is covered up by no later event.

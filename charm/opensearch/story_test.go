@@ -247,13 +247,13 @@ func (s *story) heal() {
 	for i := range 5 {
 		u := s.Unit(i)
 		if u.Held = false; u.Node != nil {
-			u.Node.Frozen = false
+			u.Node.Frozen, u.Node.DiskPercent = false, 0
 		}
 	}
 	s.Config("suspend", "")
 	s.Settle()
 	if s.mistake != "" {
-		if s.whole() && !strings.HasPrefix(s.Leader().Status(), "blocked") {
+		if s.whole() && !harmless(s.mistake) && !strings.HasPrefix(s.Leader().Status(), "blocked") {
 			s.verdict.Errorf("with the line %q, the leader is %q", s.mistake, s.Leader().Status())
 		}
 		s.mistake = ""
@@ -351,6 +351,7 @@ func (s *story) judge() {
 		for key, value := range wanted {
 			expect(key+" on "+node.Name, node.Effective(key), value)
 		}
+		expect("the refusal of requests by "+node.Name, node.RefusesRequests(), false)
 		expect("the heap of "+node.Name, fmt.Sprint(node.HeapMiB, "m"), cmp.Or(s.heap, "1024m"))
 		expect("k-NN's presence on "+node.Name, slices.Contains(node.Plugins, search.KNN), s.knn || s.image == "2.19")
 		expect("the secret of "+node.Name, strings.TrimPrefix(string(node.Keystore[secretKey]), "canary-"), s.secret)

@@ -28,6 +28,8 @@ type Members struct {
 	Manager string
 	// Nodes maps a node's id to its name.
 	Nodes map[string]string
+	// Blocks is what the cluster refuses to write.
+	Blocks Blocks
 }
 
 // Has reports whether a node of that name is in the cluster.
@@ -49,15 +51,17 @@ func (c *Client) Members(ctx context.Context) (Members, error) {
 			Name string `json:"name"`
 		} `json:"nodes"`
 		Blocks struct {
-			Global map[string]struct{} `json:"global"`
+			Global  map[string]struct{}            `json:"global"`
+			Indices map[string]map[string]struct{} `json:"indices"`
 		} `json:"blocks"`
 	}
-	const stateNotRecovered = "1"
 	err := c.Send(ctx, http.MethodGet, opensearchapi.ClusterStateReq{
 		Metrics: []string{"cluster_manager_node", "nodes", "blocks"},
-		Params:  opensearchapi.ClusterStateParams{Local: new(true), FilterPath: []string{"cluster_uuid", "cluster_manager_node", "nodes.*.name", "blocks.global"}},
+		Params: opensearchapi.ClusterStateParams{Local: new(true), FilterPath: []string{
+			"cluster_uuid", "cluster_manager_node", "nodes.*.name", "blocks.global", "blocks.indices.*." + floodStageBlock,
+		}},
 	}, &state)
-	members := Members{UUID: state.UUID, Nodes: map[string]string{}}
+	members := Members{UUID: state.UUID, Nodes: map[string]string{}, Blocks: readBlocks(state.Blocks.Global, state.Blocks.Indices)}
 	if _, early := state.Blocks.Global[stateNotRecovered]; !early {
 		members.Manager = state.Nodes[state.Manager].Name
 	}

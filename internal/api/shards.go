@@ -28,7 +28,21 @@ type Copy struct {
 	// Node and Target are node ids. Target is where a relocating copy goes.
 	Node   string `json:"node"`
 	Target string `json:"relocating_node"`
+	// Source and Unassigned are set until it has started.
+	Source struct {
+		Type string `json:"type"`
+	} `json:"recovery_source"`
+	Unassigned struct {
+		Reason string `json:"reason"`
+		Status string `json:"allocation_status"`
+	} `json:"unassigned_info"`
 }
+
+// New reports whether the copy is a primary that has never started, and so holds no data.
+func (c Copy) New() bool { return c.Source.Type == "EMPTY_STORE" }
+
+// Sought reports whether the manager is still asking the nodes who has the copy.
+func (c Copy) Sought() bool { return c.Unassigned.Status == "fetching_shard_data" }
 
 // Copies lists every copy of every shard, hidden and closed indices included.
 func (c *Client) Copies(ctx context.Context) ([]Copy, error) {
@@ -57,16 +71,48 @@ func (c *Client) Copies(ctx context.Context) ([]Copy, error) {
 
 // Explanation is the manager's view of where a copy can go.
 type Explanation struct {
+	Index   string `json:"index"`
+	Primary bool   `json:"primary"`
 	// CanAllocate is set for an unassigned copy: "yes", "no", "throttled", ...
 	CanAllocate string `json:"can_allocate"`
 	Summary     string `json:"move_explanation"`
+	Allocation  string `json:"allocate_explanation"`
 	Nodes       []struct {
-		Name     string `json:"node_name"`
-		Deciders []struct {
-			Decision    string `json:"decision"`
-			Explanation string `json:"explanation"`
-		} `json:"deciders"`
+		Name     string    `json:"node_name"`
+		Deciders []Decider `json:"deciders"`
 	} `json:"node_allocation_decisions"`
+}
+
+// Decider is what one of the allocator's rules says of one node.
+type Decider struct {
+	Name        string `json:"decider"`
+	Decision    string `json:"decision"`
+	Explanation string `json:"explanation"`
+}
+
+// Cause names what keeps an unassigned copy so, and gives the allocator's words. It is
+// a decider, or else the value of CanAllocate. That a node has another copy already
+// is the cause only if it holds for all.
+func (e Explanation) Cause() (name, words string) {
+	if e.CanAllocate != "no" {
+		return e.CanAllocate, e.Allocation
+	}
+	name, words = e.CanAllocate, e.Allocation
+	for _, candidate := range e.Nodes {
+		refusals := slices.DeleteFunc(slices.Clone(candidate.Deciders), func(d Decider) bool { return d.Decision != "NO" })
+		if i := slices.IndexFunc(refusals, func(d Decider) bool { return d.Name == "same_shard" }); i >= 0 {
+			name, words = refusals[i].Name, refusals[i].Explanation
+		} else if len(refusals) > 0 {
+			return refusals[0].Name, refusals[0].Explanation
+		}
+	}
+	return name, words
+}
+
+// ExplainAny asks about the first copy that is unassigned.
+func (c *Client) ExplainAny(ctx context.Context) (explanation Explanation, err error) {
+	err = c.Send(ctx, http.MethodPost, opensearchapi.ClusterAllocationExplainReq{}, &explanation)
+	return explanation, err
 }
 
 // Stuck reports whether an unassigned copy has nowhere to go.

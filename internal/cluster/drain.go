@@ -70,6 +70,9 @@ func JudgeDrain(name string, roster Roster, copies []api.Copy) Drain {
 			drain.Sole = append(drain.Sole, shard)
 		}
 	}
+	if drain.Wait == "" && slices.ContainsFunc(copies, func(shard api.Copy) bool { return shard.Primary && shard.Sought() }) {
+		drain.Wait = "a node that is back is opening its shards"
+	}
 	// While anything moves, a spare copy may be waiting its turn. Once nothing
 	// does, those that are left have nowhere to go.
 	if drain.Wait == "" && len(drain.Sole) == 0 && drain.Copies > 0 && moving {

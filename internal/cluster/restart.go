@@ -43,8 +43,10 @@ func Some(items []string) string {
 type State struct {
 	Roster
 	Health api.Health
-	// Red names the indices that lack a primary shard.
+	// Red names the indices that lack a primary shard which they once had.
 	Red []string
+	// Snapshots names those that are being made. A node that stops fails its part.
+	Snapshots []string
 	// Placeable counts the unassigned copies that have somewhere to go. Those
 	// with nowhere to go would hold up a restart for ever.
 	Placeable int
@@ -83,6 +85,9 @@ func RestartRules() []Rule {
 			restricted := s.Allocation != "" && !strings.EqualFold(s.Allocation, "all")
 			return when(restricted && s.Health.DataNodes > 1, "%s is %q, so replicas would not recover", AllocationKey, s.Allocation)
 		}},
+		{"no-backup-running", func(s State) string {
+			return when(len(s.Snapshots) > 0, "%s is being made", Some(s.Snapshots))
+		}},
 		{"shards-recovered", func(s State) string {
 			unsettled := s.Health.Moving() + s.Placeable
 			return when(unsettled > 0, "%d shard copies are recovering or moving", unsettled)
@@ -115,11 +120,12 @@ func NextToRestart(asking []string, manager string) string {
 	return ""
 }
 
-// RedIndices names the indices with a primary shard that no node serves.
+// RedIndices names the indices with a primary shard that no node serves. One that has
+// never started does not count: it has nothing to lose, and a restart may be its cure.
 func RedIndices(copies []api.Copy) []string {
 	var names []string
 	for _, shard := range copies {
-		if shard.Primary && shard.State == api.Unassigned {
+		if shard.Primary && shard.State == api.Unassigned && !shard.New() {
 			names = append(names, shard.Index)
 		}
 	}

@@ -54,6 +54,9 @@ func TestRestartRules(t *testing.T) {
 		"a single data node has no replicas to recover": {
 			change: func(s *State) { s.Allocation, s.Health.DataNodes = "primaries", 1 },
 		},
+		"no node restarts while a backup is being made": {
+			func(s *State) { s.Snapshots = []string{"nightly"} }, "no-backup-running", "nightly",
+		},
 		"no node restarts while a copy recovers": {
 			func(s *State) { s.Health.Initializing = 1 }, "shards-recovered", "1 shard",
 		},
@@ -118,4 +121,10 @@ func TestRedIndices(t *testing.T) {
 	} {
 		t.Run(claim, func(t *testing.T) { assert.Equal(t, c.red, RedIndices(c.copies)) })
 	}
+}
+
+func TestAnIndexThatNeverHadAPrimaryIsNotRed(t *testing.T) {
+	never := api.Copy{Index: "new", Primary: true, State: api.Unassigned}
+	never.Source.Type = "EMPTY_STORE"
+	assert.Empty(t, RedIndices([]api.Copy{never}))
 }

@@ -78,7 +78,7 @@ func ApplySettings(ctx context.Context, client SettingsAPI, last Accepted, wish 
 				err = a.apply(ctx, append(slices.Clone(taken), name))
 			}
 			if answer := refusal(err); answer != nil {
-				refused[name], err = Refusal{Digest: wish.Sources[name].Digest(), Reason: describe(answer)}, nil
+				refused[name], err = Refusal{Digest: wish.Sources[name].Digest(), Reason: api.Describe(answer)}, nil
 			} else if err == nil {
 				taken = append(taken, name)
 			} else {
@@ -101,14 +101,6 @@ func refusal(err error) *api.Error {
 		return answer
 	}
 	return nil
-}
-
-func describe(answer *api.Error) string {
-	reason := strings.TrimPrefix(answer.Reason, "persistent ")
-	if cause := answer.CausedBy; cause != nil && !strings.Contains(reason, cause.Reason) {
-		reason += ": " + cause.Reason
-	}
-	return reason
 }
 
 type applier struct {
@@ -280,5 +272,18 @@ func (a *applier) accepted(taken []string, refused map[string]Refusal) Accepted 
 		next.Good[name] = a.wish.Sources[name]
 	}
 	maps.DeleteFunc(next.Good, func(_ string, source Source) bool { return source.empty() })
+	maps.DeleteFunc(next.Verdicts, func(key string, _ setting.Verdict) bool { return !a.inUse(key, next) })
 	return next
+}
+
+// inUse reports whether the verdict on a key can still matter.
+func (a *applier) inUse(key string, next Accepted) bool {
+	_, ours := a.owned.Keys[key]
+	used := ours || a.wish.Booted[key]
+	for name, source := range a.wish.Sources {
+		_, wanted := source.Settings[key]
+		_, kept := next.Good[name].Settings[key]
+		used = used || wanted || kept
+	}
+	return used
 }

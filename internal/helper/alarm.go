@@ -39,6 +39,8 @@ type Sight struct {
 	secured bool
 	health  string
 	nodes   int
+	// blocked says that the cluster refuses some writes.
+	blocked bool
 	// moving is the part of settling that ends by itself.
 	settling, moving bool
 }
@@ -49,8 +51,8 @@ func See(run node.Run, failure node.Failure) Sight {
 }
 
 // Answered adds what the node tells.
-func (s Sight) Answered(health api.Health, secured bool) Sight {
-	s.answers, s.secured = true, secured
+func (s Sight) Answered(health api.Health, secured, blocked bool) Sight {
+	s.answers, s.secured, s.blocked = true, secured, blocked
 	s.elected, s.health, s.nodes = health.Elected, health.Status, health.Nodes
 	s.moving = health.Moving() > 0
 	s.settling = s.moving || health.Delayed > 0

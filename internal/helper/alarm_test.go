@@ -80,10 +80,10 @@ func TestTheStepsOfAStartMakeOneNotice(t *testing.T) {
 		booting    = Sight{run: "1"}
 		failed     = Sight{run: "1", failing: true}
 		up         = Sight{run: "1", up: true}
-		elected    = up.Answered(api.Health{Elected: true, Status: api.Red}, false)
-		recovering = up.Answered(api.Health{Elected: true, Status: api.Yellow, Initializing: 1}, true)
-		yellow     = up.Answered(api.Health{Elected: true, Status: api.Yellow, Delayed: 1}, true)
-		green      = up.Answered(api.Health{Elected: true, Status: api.Green}, true)
+		elected    = up.Answered(api.Health{Elected: true, Status: api.Red}, false, false)
+		recovering = up.Answered(api.Health{Elected: true, Status: api.Yellow, Initializing: 1}, true, false)
+		yellow     = up.Answered(api.Health{Elected: true, Status: api.Yellow, Delayed: 1}, true, false)
+		green      = up.Answered(api.Health{Elected: true, Status: api.Green}, true, false)
 	)
 	for name, test := range map[string]struct {
 		from map[int]Sight

@@ -75,7 +75,8 @@ func (p *probe) look(ctx context.Context, orders node.Watch) Sight {
 		return seen
 	}
 	secured, _ := client.Secured(ctx)
-	return seen.Answered(health, secured)
+	members, _ := client.Members(ctx)
+	return seen.Answered(health, secured, members.Blocks.RefuseWrites())
 }
 
 // adminCertificate reads the files at each handshake, since the charm renews them.

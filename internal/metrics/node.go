@@ -115,8 +115,8 @@ type object = map[string]any
 // addNode adds what the node says of itself and of the cluster. After an error,
 // the page keeps what it has got.
 //
-// Both calls are answered by the node itself, with or without a manager. Neither
-// names indices or shards, so the number of series does not grow with the data.
+// Each call is answered by the node itself, with or without a manager. No series
+// names an index or a shard, so their number does not grow with the data.
 func (p *page) addNode(ctx context.Context, client *api.Client, cluster, name string) error {
 	var health object
 	local := opensearchapi.ClusterHealthReq{Params: opensearchapi.ClusterHealthParams{Local: new(true)}}
@@ -132,6 +132,12 @@ func (p *page) addNode(ctx context.Context, client *api.Client, cluster, name st
 	for _, r := range healthReadings() {
 		p.addReading(r, health, r.path, "cluster", cluster)
 	}
+
+	members, err := client.Members(ctx)
+	if err != nil {
+		return err
+	}
+	p.add(family{name: "cluster_writes_refused_bool", help: "Whether a full disk or a block on the whole cluster refuses writes."}, oneIf(members.Blocks.RefuseWrites()), "cluster", cluster)
 
 	var stats struct {
 		Nodes map[string]object `json:"nodes"`

@@ -40,6 +40,7 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	answers := http.NewServeMux()
+	answers.HandleFunc("/_cluster/state/", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"blocks": {"global": {"6": {}}}}`) })
 	answers.HandleFunc("/_cluster/health", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, health) })
 	answers.HandleFunc("/_nodes/_local/stats/", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, stats) })
 	r := &rig{t: t, Server: Server{Address: "127.0.0.1:0"}, ca: world.Must(pki.NewCA("CA", time.Now())), node: httptest.NewServer(answers)}
@@ -103,6 +104,7 @@ func TestServesWhatTheNodeHasAndNothingElse(t *testing.T) {
 	for _, lines := range []string{
 		`opensearch_up{cluster="c",node="n"} 1`,
 		`opensearch_cluster_status{cluster="c"} 1`,
+		`opensearch_cluster_writes_refused_bool{cluster="c"} 1`,
 		`opensearch_cluster_manager_elected_bool{cluster="c"} 1`,
 		`opensearch_jvm_uptime_seconds{` + own + `} 1.5`,
 		`# TYPE opensearch_cluster_shards_number gauge

@@ -52,3 +52,16 @@ func (in Inputs) SameStatic(other Inputs, verdicts setting.Verdicts) bool {
 func (in Inputs) samePlugins(other Inputs) bool {
 	return maps.Equal(in.Install, other.Install) && slices.Equal(in.Unload, other.Unload)
 }
+
+// ChangedSince names the settings that are new, gone, or have another value.
+func (in Inputs) ChangedSince(before Inputs) []string {
+	var keys []string
+	for _, key := range slices.AppendSeq(slices.Collect(maps.Keys(in.Settings)), maps.Keys(before.Settings)) {
+		now, has := in.Settings[key]
+		if then, had := before.Settings[key]; has != had || !now.Equal(then) {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}

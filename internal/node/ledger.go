@@ -1,9 +1,7 @@
 package node
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 
 	"opensearch-charm/internal/setting"
 	"opensearch-charm/internal/stored"
@@ -20,14 +18,19 @@ type Ledger struct {
 	// volume may hold indices which the cluster has deleted since.
 	Left bool `json:"left,omitempty"`
 
-	// Good is what the node last booted with.
+	// Good is what the node last served with. Its live settings and its secrets are digests.
 	Good        *Inputs           `json:"good,omitempty"`
+	GoodLive    string            `json:"good-live,omitempty"`
 	GoodSecrets map[string]string `json:"good-secrets,omitempty"`
 	Rejected    *Rejection        `json:"rejected,omitempty"`
 	// Withheld holds single settings and keystore entries that stop a boot.
 	Withheld map[string]Withheld `json:"withheld,omitempty"`
 	// Blamed is the run whose failure is accounted for above.
 	Blamed string `json:"blamed,omitempty"`
+	// Trial is set while the node goes without inputs that are only suspected.
+	Trial *Trial `json:"trial,omitempty"`
+	// Cleared is the digest of a failure that no input has turned out to cause.
+	Cleared string `json:"cleared,omitempty"`
 }
 
 // FormatVersion implements stored.Format.
@@ -83,97 +86,11 @@ type Withheld struct {
 	// of all entries of that boot, since a change to another may be the cure.
 	KeystoreDigest string `json:"among,omitempty"`
 	Reason         string `json:"reason"`
+	// Live says that the API has the setting in force, so only the file lacks it.
+	Live bool `json:"live,omitempty"`
 }
 
 // InputsDigest returns the digest for a key with the given value, or digest of one.
 func InputsDigest(value, epoch string, inputs Inputs) string {
 	return stored.Digest(value, epoch, Inputs{Install: inputs.Install, Unload: inputs.Unload})
-}
-
-// Booted records what a node came up with.
-func (l *Ledger) Booted(boot Boot) {
-	l.Good, l.GoodSecrets = &boot.Inputs, map[string]string{}
-	for key, entry := range boot.Secrets.Entries {
-		l.GoodSecrets[key] = entry.Digest
-	}
-}
-
-// Blame decides what to do without after a failed boot. It takes the narrowest
-// suspect first, and each further failure takes the next, so no input keeps a
-// node down for good. Baseline stands for the last good inputs of a node that
-// has never booted.
-func (l *Ledger) Blame(failure Failure, baseline Inputs, verdicts setting.Verdicts) {
-	if failure.Run == l.Blamed {
-		return
-	}
-	l.Blamed = failure.Run
-	boot, good := failure.Boot, baseline
-	if l.Good != nil {
-		good = *l.Good
-	}
-	keystoreDigest := ""
-	withhold := func(suspect func(key string, entry *Entry) bool) bool {
-		found := map[string]string{}
-		for key, entry := range boot.Secrets.Entries {
-			if suspect(key, &entry) {
-				found[key] = entry.Digest
-			}
-		}
-		for key, value := range boot.Inputs.Settings {
-			if suspect(key, nil) {
-				found[key] = value.String()
-			}
-		}
-		for key, value := range found {
-			if l.Withheld == nil {
-				l.Withheld = map[string]Withheld{}
-			}
-			l.Withheld[key] = Withheld{InputsDigest(value, boot.Epoch, boot.Inputs), keystoreDigest, failure.Reason}
-		}
-		return len(found) > 0
-	}
-	// The key that OpenSearch suggests for a misspelt one is a good one.
-	accused := regexp.MustCompile(`did you mean \[[^\]]*\]`).ReplaceAllString(failure.Reason, "")
-	named := func(key string) bool { return strings.Contains(accused, "["+key+"]") }
-
-	switch {
-	case withhold(func(key string, entry *Entry) bool { return entry != nil && named(key) }):
-	case len(UnknownSecrets(failure.Reason)) > 0:
-		// Somebody else's entries, which the keystore step removes.
-	case withhold(func(key string, _ *Entry) bool {
-		// The node has booted with it before, so this version has dropped it.
-		_, old := good.Settings[key]
-		return old && strings.Contains(accused, "unknown setting ["+key+"]") && good.samePlugins(boot.Inputs)
-	}):
-	case !l.onFallback(boot, verdicts) && !boot.Inputs.SameStatic(good, verdicts):
-		l.Rejected = &Rejection{Inputs: boot.Inputs, Fallback: good, Epoch: boot.Epoch, Reason: failure.Reason}
-	case withhold(func(key string, _ *Entry) bool { return named(key) }):
-	case strings.Contains(accused, "unknown setting ["):
-		// A setting that the record lacks: a hook died between the file and the record.
-	default:
-		keystoreDigest = stored.Digest(boot.Secrets.Entries)
-		withhold(func(key string, entry *Entry) bool { return entry != nil && l.GoodSecrets[key] != entry.Digest })
-	}
-}
-
-// onFallback reports whether the boot was the fallback less withheld keys, which
-// is no new attempt to reject.
-func (l *Ledger) onFallback(boot Boot, verdicts setting.Verdicts) bool {
-	if l.Rejected == nil || l.Rejected.Epoch != boot.Epoch {
-		return false
-	}
-	fallback := l.Rejected.Fallback.Static(verdicts)
-	for key := range l.Withheld {
-		delete(fallback.Settings, key)
-	}
-	return fallback.SameStatic(boot.Inputs, verdicts)
-}
-
-// UnknownSecrets returns the keystore entries that a node refused to boot with.
-func UnknownSecrets(reason string) []string {
-	var keys []string
-	for _, match := range regexp.MustCompile(`unknown secure setting \[([^\]]+)\]`).FindAllStringSubmatch(reason, -1) {
-		keys = append(keys, match[1])
-	}
-	return keys
 }

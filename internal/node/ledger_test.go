@@ -80,7 +80,7 @@ func TestBlameTakesTheNarrowestSuspect(t *testing.T) {
 		"nothing changed":                {"static=1 key:1", "static=1 key:1", "disk full", false, ""},
 	} {
 		var ledger Ledger
-		ledger.Booted(boot(test.good))
+		ledger.Served(boot(test.good), verdicts)
 		ledger.Blame(Failure{Run: "1", Boot: boot(test.failed), Reason: test.reason}, Inputs{}, verdicts)
 		assert.Equal(t, test.rejected, ledger.Rejected != nil, name)
 		assert.Equal(t, test.withheld, strings.Join(slices.Sorted(maps.Keys(ledger.Withheld)), " "), name)

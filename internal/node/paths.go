@@ -33,6 +33,7 @@ const (
 	ImageFile     = Dir + "/image.json"
 	StagedFile    = Dir + "/staged.json"
 	LiveFile      = Dir + "/live.json"
+	ServingFile   = Dir + "/serving.json"
 	SecretsFile   = Dir + "/secrets.json"
 	WatchFile     = Dir + "/watch.json"
 	MetricsFile   = Dir + "/metrics.json"

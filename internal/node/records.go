@@ -47,6 +47,16 @@ func (s Secrets) Equal(other Secrets) bool {
 	return maps.Equal(s.Entries, other.Entries) && maps.EqualFunc(s.TrustedCAs, other.TrustedCAs, slices.Equal)
 }
 
+// Sources names those that have asked for anything.
+func (s Secrets) Sources() []string {
+	sources := slices.Collect(maps.Keys(s.TrustedCAs))
+	for _, entry := range s.Entries {
+		sources = append(sources, entry.Source)
+	}
+	slices.Sort(sources)
+	return slices.Compact(sources)
+}
+
 // Of returns the part that one source asked for.
 func (s Secrets) Of(source string) Secrets {
 	part := Secrets{Entries: maps.Clone(s.Entries)}
@@ -106,6 +116,8 @@ type Failure struct {
 	Run    string `json:"run"`
 	Boot   Boot   `json:"boot"`
 	Reason string `json:"reason"`
+	// Reached is how far the node got. The launcher records only a failed start.
+	Reached Stage `json:"-"`
 }
 
 // FormatVersion implements stored.Format.
@@ -119,6 +131,20 @@ type Live struct {
 
 // FormatVersion implements stored.Format.
 func (Live) FormatVersion() int { return 1 }
+
+// Serving is how far one run has come since it opened its port.
+type Serving struct {
+	Run string `json:"run"`
+	// Served says that it has answered, and joined a cluster that has recovered its state.
+	Served bool `json:"served,omitempty"`
+	// Out is since when it has been in no cluster that it could tell of, and Unexcused
+	// since when that has not been for lack of other nodes.
+	Out       time.Time `json:"out,omitzero"`
+	Unexcused time.Time `json:"unexcused,omitzero"`
+}
+
+// FormatVersion implements stored.Format.
+func (Serving) FormatVersion() int { return 1 }
 
 // Watch tells the watcher whom to trust, and when to wake the charm even if it
 // sees no change.

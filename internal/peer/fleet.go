@@ -120,6 +120,7 @@ type Decisions struct {
 	Retries       int              `json:"retries,omitempty"`
 	RestartDigest string           `json:"revision,omitempty"`
 	Turn          *Turn            `json:"turn,omitempty"`
+	Forced        string           `json:"forced,omitempty"`
 	AdminReady    bool             `json:"admin-ready,omitempty"`
 }
 

@@ -43,6 +43,8 @@ type Shared struct {
 	// echoes it, all who will ask for a turn have asked.
 	RestartDigest string `json:"revision,omitempty"`
 	Turn          *Turn  `json:"turn,omitempty"`
+	// Forced names the turn that the operator has let go against the restart rules.
+	Forced string `json:"forced,omitempty"`
 
 	// ClaimsOwned says that the volume claims may be set to go with the application.
 	ClaimsOwned bool `json:"claims-owned,omitempty"`

@@ -21,7 +21,7 @@ func CheckKey(key string) error {
 	}
 	switch first, _, _ := strings.Cut(key, "."); first {
 	case "index":
-		return errors.New("this is a setting of an index: put it in an index template")
+		return errors.New("put it in an index template, since this is a setting of an index")
 	case "archived":
 		return errors.New("OpenSearch no longer knows an archived key: remove it")
 	case "persistent", "transient":

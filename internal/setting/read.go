@@ -14,7 +14,8 @@ type Entry struct {
 	Value *Value
 }
 
-// Read returns the settings of a document, in the order they were written.
+// Read returns the settings of a document, in the order they were written. If some
+// are wrong it returns the others, and an *Error for each: see Errors.
 func Read(text string) ([]Entry, error) {
 	root, err := Parse(text)
 	if err != nil {
@@ -41,10 +42,28 @@ func ReadSecure(text string) ([]Entry, error) {
 	if err == nil {
 		found, err = entries(root, secureValue)
 	}
-	if fault, ok := errors.AsType[*Error](err); ok {
-		fault.Key = ""
+	for _, fault := range Errors(err) {
+		if fault, ok := errors.AsType[*Error](fault); ok {
+			fault.Key = ""
+		}
 	}
 	return found, err
+}
+
+// Errors takes apart what errors.Join has put together.
+func Errors(err error) []error {
+	joined, ok := err.(interface{ Unwrap() []error })
+	switch {
+	case err == nil:
+		return nil
+	case !ok:
+		return []error{err}
+	}
+	var all []error
+	for _, part := range joined.Unwrap() {
+		all = append(all, Errors(part)...)
+	}
+	return all
 }
 
 func secureValue(field Field) (*Value, error) {
@@ -69,16 +88,20 @@ func entries(root *Node, valueOf func(Field) (*Value, error)) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	var found []Entry
+	var (
+		found  []Entry
+		faults []error
+	)
 	for _, field := range fields {
 		if field.Value.Kind == Mapping {
 			continue
 		}
 		value, err := valueOf(field)
 		if err != nil {
-			return nil, field.Errorf("%v", err)
+			faults = append(faults, field.Errorf("%v", err))
+			continue
 		}
 		found = append(found, Entry{Key: field.Key, Line: field.Line, Value: value})
 	}
-	return found, nil
+	return found, errors.Join(faults...)
 }

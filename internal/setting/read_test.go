@@ -98,7 +98,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		{"space in a key", "a b: 1", `line 1: "a b": a key is made of`},
 		{"empty part", "a..b: 1", `line 1: "a..b": a key is made of`},
 		{"wildcard", "a.*: null", `line 1: "a.*": a key is made of`},
-		{"index setting", "index:\n  codec: x", `line 2: "index.codec": this is a setting of an index`},
+		{"index setting", "index:\n  codec: x", `line 2: "index.codec": put it in an index template`},
 		{"archived", "archived.a: 1", `line 1: "archived.a": OpenSearch no longer knows`},
 		{"body of a request", `{"persistent": {"a": 1}}`, `leave out the "persistent" level`},
 		{"long key", strings.Repeat("k", 256) + ": 1", "limit of 255 bytes"},
@@ -155,4 +155,10 @@ func FuzzRead(f *testing.F) {
 			require.NoError(t, setting.CheckKey(e.Key))
 		}
 	})
+}
+
+func TestJSONIsReadAsJSONReadsIt(t *testing.T) {
+	entries, err := setting.Read(`{"a": "x\/y",` + "\n" + `"b": "\ud83d\ude00 \"q\" \\/"}`)
+	require.NoError(t, err)
+	assert.Equal(t, []setting.Entry{{Key: "a", Line: 1, Value: new(setting.Text("x/y"))}, {Key: "b", Line: 2, Value: new(setting.Text(`😀 "q" \/`))}}, entries)
 }

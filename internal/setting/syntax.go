@@ -2,8 +2,10 @@ package setting
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"sort"
 	"strconv"
@@ -125,4 +127,17 @@ func syntaxError(text string, err error) *Error {
 		return errorAt(line, "%s: save the text as UTF-8", problem)
 	}
 	return errorAt(line, "not valid YAML: check the indentation, brackets and quotes (%s)", problem)
+}
+
+// jsonEscapes rewrites the strings of a JSON document as the YAML library reads them:
+// it knows neither "\/" nor a character that is escaped as a pair. Each stays on its line.
+func jsonEscapes(text string) string {
+	if !json.Valid([]byte(text)) {
+		return text
+	}
+	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"`).ReplaceAllStringFunc(text, func(quoted string) string {
+		var plain string
+		_ = json.Unmarshal([]byte(quoted), &plain) // The document is valid.
+		return strconv.Quote(plain)
+	})
 }

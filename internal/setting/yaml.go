@@ -82,7 +82,7 @@ func Parse(text string) (*Node, error) {
 		line := strings.Count(text[:MaxSize], "\n") + 1
 		return nil, errorAt(line, "the text is longer than the limit of %d KiB", MaxSize>>10)
 	}
-	text = normalize(text)
+	text = jsonEscapes(normalize(text))
 	documents, err := decode(text)
 	if err != nil && strings.Contains(text, "\t") {
 		// Only now, since such a line may be part of a value.

@@ -53,7 +53,7 @@ func (h *run) checkTakeDown(verb string) {
 		if sole := cluster.Sole(u.Node); len(sole) > 0 && !r.AnyDeparture {
 			r.violate("%s left with the only copy of %s", u.Name, sole)
 		}
-	case !r.suspended:
+	case !r.suspended && !r.AnyStop:
 		r.violate("%s was stopped, and is neither leaving nor suspended", u.Name)
 	}
 }

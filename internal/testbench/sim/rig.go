@@ -66,6 +66,8 @@ type Rig struct {
 	AnyDeparture bool
 	// AnyClusters allows several clusters, for a test that deploys several mains.
 	AnyClusters bool
+	// AnyStop allows the charm to stop a node that is neither leaving nor suspended.
+	AnyStop bool
 
 	// Effects lists what hooks have changed, such as "opensearch/0 pebble restart
 	// opensearch", "opensearch/1 api PUT /_cluster/settings a.key" and

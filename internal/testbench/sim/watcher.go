@@ -56,10 +56,10 @@ func (u *Unit) tickWatcher() {
 // look spares the calls of the API, which would cost more than all hooks.
 func (u *Unit) look() helper.Sight {
 	seen := helper.See(u.launcher.run, node.Failure{Run: u.launcher.failed})
-	if u.Node == nil || u.Node.Frozen || u.watcher.connected != u.Node && !u.connectWatcher() {
+	if u.Node == nil || u.Node.Frozen || u.Node.RefusesRequests() || u.watcher.connected != u.Node && !u.connectWatcher() {
 		return seen
 	}
-	return seen.Answered(api.Health(u.Node.Cluster().Health()), u.Node.Secured())
+	return seen.Answered(api.Health(u.Node.Cluster().Health()), u.Node.Secured(), u.Node.Cluster().RefusesWrites())
 }
 
 // connectWatcher makes a real call, which proves the watcher's certificates.

@@ -186,3 +186,32 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, cluster: c}
             exp_annotations: {summary: "The last good backup of c is over a week old: run create-backup, or set backup_schedule."}
+
+  - name: refused writes, many shards and a breaker that trips
+    interval: 1m
+    input_series:
+      - {series: 'opensearch_cluster_writes_refused_bool{cluster="a"}', values: 1x20}
+      - {series: 'opensearch_cluster_writes_refused_bool{cluster="b"}', values: 0x20}
+      - {series: 'opensearch_cluster_shards_number{cluster="a",type="active"}', values: 1700x20}
+      - {series: 'opensearch_cluster_shards_number{cluster="a",type="unassigned"}', values: 200x20}
+      - {series: 'opensearch_cluster_datanodes_number{cluster="a"}', values: 2x20}
+      - {series: 'opensearch_cluster_shards_number{cluster="b",type="active"}', values: 1700x20}
+      - {series: 'opensearch_cluster_datanodes_number{cluster="b"}', values: 2x20}
+      - {series: 'opensearch_circuitbreaker_tripped_count{node="a",name="parent"}', values: 0+1x20}
+      - {series: 'opensearch_circuitbreaker_tripped_count{node="b",name="parent"}', values: 5x20}
+    alert_rule_test:
+      - alertname: OpenSearchWritesRefused
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, cluster: a}
+            exp_annotations: {summary: "a refuses writes: run the diagnose action."}
+      - alertname: OpenSearchManyShards
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: a}
+            exp_annotations: {summary: "a is near the default limit of 1,000 shards a node: add units or delete indices."}
+      - alertname: OpenSearchBreakerTrips
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: a, name: parent}
+            exp_annotations: {summary: "The parent breaker of a keeps refusing requests: make them smaller, or raise heap_size."}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/crypto/bcrypt"
 
@@ -50,7 +51,8 @@ func (p *Part) ensureAdmin(ctx context.Context) error {
 func (p *Part) putUser(ctx context.Context, client *api.Client, name, password string, user api.User) error {
 	hash, err := bcrypt.GenerateFromPassword([]byte(password), p.HashCost)
 	if err == nil {
-		user.Hash = string(hash)
+		// Go writes "$2a$", by which the node would read bytes past ASCII wrongly.
+		user.Hash = strings.Replace(string(hash), "$2a$", "$2y$", 1)
 		err = client.PutUser(ctx, name, user)
 	}
 	if err != nil {

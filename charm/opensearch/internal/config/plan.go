@@ -10,6 +10,8 @@ import (
 
 	"opensearch-charm/charm"
 	"opensearch-charm/charm/opensearch/internal/unit"
+	"opensearch-charm/internal/api"
+	"opensearch-charm/internal/catalog"
 	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/setting"
@@ -19,6 +21,7 @@ import (
 const (
 	effectLive    = "live"
 	effectRestart = "restart"
+	effectRefused = "refused"
 	effectUnknown = "unknown"
 	masked        = "(secret)"
 	unset         = "(unset)"
@@ -44,7 +47,10 @@ func (p *Part) planChange(ctx context.Context) (map[string]string, error) {
 		return nil, err
 	}
 	wanted, refused := p.sources.wantedSources(ctx)
-	faults, standing := p.planFaults(refused)
+	faults, standing, err := p.planFaults(ctx, refused)
+	if err != nil {
+		return nil, err
+	}
 	changes, err := p.changes(ctx, cluster.Accepted{Good: wanted})
 	if err != nil {
 		return nil, err
@@ -58,9 +64,14 @@ func (p *Part) planChange(ctx context.Context) (map[string]string, error) {
 			overall = effectUnknown
 		}
 	}
-	results := map[string]string{"plan": "no changes", "restart": overall}
+	results := map[string]string{}
 	if len(changes) > 0 {
-		results["plan"] = unit.Table(rows)
+		results["plan"], results["restart"] = unit.Table(rows), overall
+	} else if len(faults) == 0 {
+		results["plan"], results["restart"] = "no changes", overall
+	}
+	if unsure := p.unsure(ctx, changes); len(unsure) > 0 {
+		results["unchecked"] = strings.Join(unsure, "\n")
 	}
 	if len(standing) > 0 {
 		results["warnings"] = strings.Join(standing, "\n")
@@ -73,7 +84,7 @@ func (p *Part) planChange(ctx context.Context) (map[string]string, error) {
 
 // planFaults says why sources would be refused. What the status shows already,
 // such as a secret that is not granted, is standing, and not the proposal's fault.
-func (p *Part) planFaults(refused map[string]error) (faults, standing []string) {
+func (p *Part) planFaults(ctx context.Context, refused map[string]error) (faults, standing []string, _ error) {
 	add := func(err error) {
 		list := &faults
 		if slices.ContainsFunc(p.Charm.Components(), func(c charm.Component) bool { return errors.Is(err, c.Status) }) {
@@ -88,11 +99,37 @@ func (p *Part) planFaults(refused map[string]error) (faults, standing []string) 
 	}
 	for _, source := range p.sources.resolution.Sources {
 		add(source.Err)
+		more, err := p.sources.refusals(ctx, source)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, mistake := range slices.Concat(source.More, more) {
+			add(mistake)
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(refused)) {
 		add(refused[name])
 	}
-	return faults, standing
+	return faults, standing, nil
+}
+
+// unsure says what the plan could not check.
+func (p *Part) unsure(ctx context.Context, changes []change) (notes []string) {
+	sets := func(effect string) bool {
+		return slices.ContainsFunc(changes, func(line change) bool { return line.effect == effect && line.to != unset })
+	}
+	if len(changes) > 0 && p.Live.Cluster(ctx) == nil {
+		notes = append(notes, "no node could be asked, so no value was checked, and the keys are judged by a catalogue")
+	} else if sets(effectLive) {
+		notes = append(notes, "each live value was checked alone, not whether it agrees with other settings")
+	}
+	if sets(effectUnknown) {
+		notes = append(notes, "the catalogue lacks the keys marked unknown, which a plugin may have")
+	}
+	if sets(effectRestart) {
+		notes = append(notes, "only a restart checks a static value: if the node does not serve with it, it goes back")
+	}
+	return notes
 }
 
 // changes compares a proposal with what the leader has accepted, and the
@@ -117,8 +154,15 @@ func (p *Part) changes(ctx context.Context, proposal cluster.Accepted) ([]change
 			continue
 		}
 		line := change{cmp.Or(to.source, from.source), key, cmp.Or(from.text, unset), cmp.Or(to.text, unset), p.effectOf(key)}
-		if _, known := defaults[key]; to.text == "" && booted[key] && !known && p.sources.declaredDefault(key) == nil || from.plugin || to.plugin {
+		switch _, known := defaults[key]; {
+		case from.plugin, to.plugin, to.text == "" && booted[key] && !known && p.sources.knownDefault(key) == nil:
 			line.effect = effectRestart
+		case to.text != "":
+			judged, err := p.sources.judge(ctx, key, proposal.Source(to.source).Settings[key])
+			if err != nil {
+				return nil, err
+			}
+			line.effect = effectOfJudgement(judged)
 		}
 		changes = append(changes, line)
 	}
@@ -170,10 +214,22 @@ func keysOfBoth[T any](a, b map[string]T) []string {
 	return slices.Compact(keys)
 }
 
-// effectOf goes by the API's verdict if it has given one, and else by what a
+func effectOfJudgement(judged api.Judgement) string {
+	switch {
+	case judged.Refusal != "":
+		return effectRefused
+	case judged.Verdict == setting.Static:
+		return effectRestart
+	case judged.Verdict != "":
+		return effectLive
+	}
+	return effectUnknown
+}
+
+// effectOf is for a key that is dropped, or secret. It goes by the API's verdict if it has given one, and else by what a
 // plugin declares.
 func (p *Part) effectOf(key string) string {
-	verdicts := p.Peers.Shared.Accepted.Verdicts
+	verdicts := setting.Verdicts{key: cmp.Or(p.Peers.Shared.Accepted.Verdicts[key], catalog.Lookup(p.Node.Image.Version, key).Verdict)}
 	declared, isDeclared := p.sources.manager.Declared(p.Node.Image.Version, key)
 	switch {
 	case verdicts.Live(key), verdicts[key] == "" && declared.Kind.Live():

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"slices"
 	"strings"
 
 	"opensearch-charm/internal/cluster"
@@ -43,4 +44,19 @@ func reserved(key string) bool {
 		}
 	}
 	return false
+}
+
+// instead says what takes the place of a reserved key, or returns "" if nothing does.
+func instead(key string) string {
+	switch {
+	case key == "cluster.name":
+		return "use cluster_name"
+	case slices.Contains([]string{"node.roles", "node.master", "node.data", "node.ingest", "node.attr.temp"}, key):
+		return "use roles"
+	case strings.HasPrefix(key, "plugins.security.ssl.http."):
+		return "integrate certificates"
+	case strings.HasPrefix(key, "discovery."), strings.HasPrefix(key, "cluster.initial_"):
+		return "use juju scale-application"
+	}
+	return ""
 }

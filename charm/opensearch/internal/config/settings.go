@@ -4,9 +4,12 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
+	"opensearch-charm/internal/catalog"
 	"opensearch-charm/internal/cluster"
+	"opensearch-charm/internal/setting"
 	"opensearch-charm/juju"
 	"opensearch-charm/plugins"
 )
@@ -44,11 +47,19 @@ func (p *Part) applySettings(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(faults)) {
 		p.Report(name, faults[name])
 	}
-	if p.Live.Cluster(ctx) == nil {
+	later, err := p.holdBack(ctx, wanted)
+	if err != nil {
+		return err
+	}
+	if later {
+		p.Report("settings", juju.Maintenance("waiting for the security index, to apply the settings that could keep it from being made"))
+	}
+	// A cluster on kept volumes may have those in force, which must stay.
+	if later || p.Live.Cluster(ctx) == nil {
 		p.Peers.Shared.Accepted = p.Peers.Shared.Accepted.Unjudged(wanted)
 		return nil
 	}
-	wish := cluster.Wish{Sources: wanted, Installing: p.sources.installing(wanted), Booted: p.Peers.BootedKeys(), Default: p.sources.declaredDefault}
+	wish := cluster.Wish{Sources: wanted, Installing: p.sources.installing(wanted), Booted: p.Peers.BootedKeys(), Default: p.sources.knownDefault}
 	applied, err := cluster.ApplySettings(ctx, p.Live, p.Peers.Shared.Accepted, wish)
 	if err != nil {
 		return err
@@ -59,15 +70,16 @@ func (p *Part) applySettings(ctx context.Context) error {
 }
 
 // reportSettings shows the leader's verdicts on every unit.
-func (p *Part) reportSettings(context.Context) error {
+func (p *Part) reportSettings(ctx context.Context) error {
 	accepted := p.Peers.Shared.Accepted
 	for _, source := range p.sources.resolution.Sources {
 		wish, refusal := sourceOf(source.Diff), accepted.Refused[source.Name]
 		_, unjudged := accepted.Pending[source.Name]
 		switch {
 		case source.State == plugins.Failed:
+			p.sources.reportRefusals(ctx, source, "")
 		case refusal.Digest == wish.Digest():
-			p.Report(source.Name, juju.Blocked("OpenSearch refuses it; correct it: %s; its last good settings stay", refusal.Reason).UntilEvent())
+			p.sources.reportRefusals(ctx, source, refusal.Reason)
 		case p.Live.Joined && unjudged:
 			p.Report(source.Name, juju.Maintenance("waiting for the leader to apply the settings"))
 		}
@@ -77,4 +89,27 @@ func (p *Part) reportSettings(context.Context) error {
 		return juju.Active("cleared settings that this OpenSearch does not know: %s", cluster.Some(archived.Keys))
 	}
 	return nil
+}
+
+// holdBack takes out the dynamic settings by which a new cluster could refuse to
+// make or place its security index, until it has. It reports whether there are any.
+// Those of the disk stay, since the index may need them.
+func (p *Part) holdBack(ctx context.Context, wanted map[string]cluster.Source) (bool, error) {
+	if p.Peers.Shared.AdminReady {
+		return false, nil
+	}
+	if client, err := p.Live.SecuredCluster(ctx); client != nil || err != nil {
+		return false, err
+	}
+	later := false
+	for _, source := range wanted {
+		maps.DeleteFunc(source.Settings, func(key string, _ setting.Value) bool {
+			risky := slices.ContainsFunc([]string{"cluster.blocks.", "cluster.routing.", "cluster.max_shards_per_node"}, func(prefix string) bool {
+				return strings.HasPrefix(key, prefix)
+			}) && !strings.Contains(key, ".disk.") && catalog.Lookup(p.Node.Image.Version, key).Verdict == setting.Dynamic
+			later = later || risky
+			return risky
+		})
+	}
+	return later, nil
 }

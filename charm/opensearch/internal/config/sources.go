@@ -98,6 +98,9 @@ func (s *sources) resolvePlugins(ctx context.Context) error {
 		if source.Err != nil || source.State == plugins.Enabled {
 			s.Report(source.Name, source.Err)
 		}
+		for _, mistake := range source.More {
+			s.Report(source.Name, mistake)
+		}
 		// The operator turned off one plugin, and may not know what went with it.
 		gone := slices.DeleteFunc(slices.Clone(source.Diff.Unload), func(name string) bool { return !slices.Contains(s.Peers.Own.Unloaded, name) })
 		if len(gone) > 1 {
@@ -115,7 +118,7 @@ func (s *sources) resolve(ctx context.Context, given unit.Options) plugins.Resol
 	}
 	resolution := s.manager.Resolve(ctx, input, plugins.Config{
 		Plugins: given.Plugins, Settings: given.Settings, SecureSettings: given.SecureSettings,
-		Switches: given.Switches, Reserved: reserved,
+		Switches: given.Switches, Reserved: reserved, Instead: instead,
 	})
 	// A plugin whose manifest cannot be read now must not give way to the one
 	// that it overrode.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"opensearch-charm/internal/catalog"
 	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/peer"
 	"opensearch-charm/internal/setting"
@@ -30,11 +31,12 @@ func (s *sources) installing(wanted map[string]cluster.Source) map[string]bool {
 	return installing
 }
 
-func (s *sources) declaredDefault(key string) *setting.Value {
+// knownDefault returns the default of a dynamic key without asking a node, or nil.
+func (s *sources) knownDefault(key string) *setting.Value {
 	if declared, ok := s.manager.Declared(s.Node.Image.Version, key); ok && declared.Kind == plugins.Dynamic {
 		return declared.Default
 	}
-	return nil
+	return catalog.Lookup(s.Node.Image.Version, key).Default
 }
 
 // wantedSources returns what each source wants, or last wanted if it has failed.

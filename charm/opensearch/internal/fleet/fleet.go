@@ -22,9 +22,9 @@ func (p *Part) ownApp() peer.App {
 	return app
 }
 
-// observeFleet is where the leader learns whether its application is a main or a
+// Hear is where the leader learns whether its application is a main or a
 // member, and hears from the others.
-func (p *Part) observeFleet(ctx context.Context) error {
+func (p *Part) Hear(ctx context.Context) error {
 	ready, err := p.Charm.Peers.LeaderReady()
 	if err != nil {
 		return err

@@ -42,7 +42,7 @@ func (l links[In, Out]) read() ([]link[In], error) {
 		// RemoteBag has dealt with the errors of this call.
 		found.app, _ = l.Juju.RemoteApp(relation)
 		if data, err := stored.Decode[In]([]byte(bag[peer.Key])); err != nil {
-			l.Report(l.Endpoint(), juju.Blocked("cannot read the data of %s: %v", found.app, err))
+			l.Report(l.Endpoint(), juju.Blocked("cannot read the data of %s: %v", found.app, err).Urgent())
 		} else if bag[peer.Key] != "" {
 			found.data = &data
 		}

@@ -159,7 +159,7 @@ func (p *Part) decisions() (peer.Decisions, error) {
 	decided := peer.Decisions{
 		Term: shared.Fleet.Term, Failover: shared.Fleet.Failover, Apps: apps, Secret: secret,
 		Accepted: shared.Accepted, Judged: shared.Judged, Rejected: shared.Rejected, Restarts: shared.Restarts, Retries: shared.Retries,
-		RestartDigest: shared.RestartDigest, Turn: shared.Turn, AdminReady: shared.AdminReady, Cluster: shared.Cluster,
+		RestartDigest: shared.RestartDigest, Turn: shared.Turn, Forced: shared.Forced, AdminReady: shared.AdminReady, Cluster: shared.Cluster,
 	}
 	return decided, err
 }

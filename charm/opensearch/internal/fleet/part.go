@@ -58,7 +58,7 @@ func New(base workload.Base, needs Needs) *Part {
 // Observe hears the other applications.
 func (p *Part) Observe() []charm.Step {
 	return []charm.Step{
-		{Name: memberEndpoint, Run: unit.Halting(p.observeFleet)},
+		{Name: memberEndpoint, Run: unit.Halting(p.Hear)},
 		{Name: memberEndpoint, Run: unit.Halting(p.awaitMain)},
 	}
 }

@@ -112,13 +112,13 @@ func (p *Part) explainOrphan() error {
 	fleet := p.Peers.Shared.Fleet
 	switch _, related := p.Peers.Goal.Related[fleet.Failover]; {
 	case fleet.Failover == "":
-		return juju.Blocked("the main application %s is not related: integrate %s with it", fleet.Main, memberEndpoint)
+		return juju.Blocked("the main application %s is not related: integrate %s with it", fleet.Main, memberEndpoint).Urgent()
 	case fleet.Failover == p.Juju.Unit.App():
 		return juju.Waiting("%s is not related: waiting for an elected manager, to take over", fleet.Main)
 	case related:
 		return juju.Waiting("%s is not related: waiting for %s to take over", fleet.Main, fleet.Failover)
 	}
-	return juju.Blocked("the main application %s is not related: integrate %s with it, or with the failover %s", fleet.Main, memberEndpoint, fleet.Failover)
+	return juju.Blocked("the main application %s is not related: integrate %s with it, or with the failover %s", fleet.Main, memberEndpoint, fleet.Failover).Urgent()
 }
 
 func (p *Part) becomeMain(term int) error {
@@ -128,10 +128,7 @@ func (p *Part) becomeMain(term int) error {
 		return err
 	}
 	p.Juju.Logf(juju.Info, "taking over as the main from %s", fleet.Main)
-	inherited := slices.AppendSeq(p.Peers.Shared.Accepted.Names(), maps.Keys(forwarded.Secrets.TrustedCAs))
-	for _, entry := range forwarded.Secrets.Entries {
-		inherited = append(inherited, entry.Source)
-	}
+	inherited := slices.Concat(p.Peers.Shared.Accepted.Names(), forwarded.Secrets.Sources())
 	slices.Sort(inherited)
 	*fleet = peer.Fleet{Term: term, Apps: fleet.Apps, Inherited: slices.Compact(inherited), Since: p.Now().UTC()}
 	p.Unit.WakeNow = true

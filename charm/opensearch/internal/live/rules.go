@@ -25,6 +25,10 @@ func (v *View) RestartBlocker(ctx context.Context, turn peer.Turn) (string, erro
 	if allocation, _ := settings.Effective(cluster.AllocationKey); hold.Turn != turn.String() {
 		state.Allocation = allocation.String()
 	}
+	var err error
+	if state.Snapshots, err = v.Client.RunningSnapshots(ctx); err != nil {
+		return "", err
+	}
 	if blocker := cluster.RestartBlocker(state); blocker != "" || health.Unassigned == 0 {
 		return blocker, nil
 	}

@@ -53,6 +53,8 @@ type seen struct {
 	Client   *api.Client
 	Members  api.Members
 	searched bool
+	// unelected counts the other nodes that answered, but have no manager.
+	unelected int
 
 	secured  *bool
 	health   *api.Health
@@ -145,6 +147,9 @@ func (v *View) Cluster(ctx context.Context) *api.Client {
 			v.Client, v.Members = client, members
 			break
 		}
+		if err == nil {
+			v.unelected++
+		}
 	}
 	return v.Client
 }
@@ -204,4 +209,10 @@ func (v *View) UpdateSettings(ctx context.Context, update api.Update) error {
 // Outdate drops the facts that a write to the cluster may change.
 func (v *View) Outdate() {
 	v.settings, v.health, v.copies = nil, nil, nil
+}
+
+// OthersAreThere reports whether this unit's node has somebody to join: a cluster
+// with an elected manager, or else every other node.
+func (v *View) OthersAreThere(ctx context.Context) bool {
+	return v.Cluster(ctx) != nil || v.unelected == len(v.Peers.EveryUnit())-1
 }

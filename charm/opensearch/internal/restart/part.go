@@ -3,18 +3,26 @@ package restart
 
 import (
 	"opensearch-charm/charm"
+	"opensearch-charm/charm/opensearch/internal/unit"
 	"opensearch-charm/charm/opensearch/internal/workload"
 )
+
+// Needs is what restart asks of the other parts.
+type Needs struct {
+	// HearMembers reads the whole reports of the other applications.
+	HearMembers unit.Run
+}
 
 // Part is both sides of a rolling restart: the unit that asks for a turn, and the
 // leader that grants it.
 type Part struct {
 	workload.Base
+	needs Needs
 }
 
 // New takes over the action restart.
-func New(base workload.Base) *Part {
-	p := &Part{Base: base}
+func New(base workload.Base, needs Needs) *Part {
+	p := &Part{Base: base, needs: needs}
 	p.Charm.OnAction("restart", p.restartAction)
 	return p
 }

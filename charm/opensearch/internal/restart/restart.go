@@ -1,8 +1,8 @@
 package restart
 
 import (
+	"cmp"
 	"context"
-	"errors"
 
 	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/node"
@@ -62,8 +62,12 @@ func (p *Part) takeTurn(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case blocker != "":
+	case holder != nil && *holder == turn && p.Peers.Shared.Forced == turn.String():
+		p.Juju.Logf(juju.Warning, "restarting by force: %s", cmp.Or(blocker, "no rule refuses any more"))
+	case blocker != "" && holder != nil && *holder != turn:
 		return juju.Waiting("to restart for %s: %s", why, blocker)
+	case blocker != "":
+		return juju.Waiting("the roll is held: wait, or run restart force=true; to restart for %s: %s", why, blocker)
 	case holder == nil || *holder != turn:
 		return juju.Waiting("to restart for %s: waiting for the turn", why)
 	}
@@ -104,17 +108,4 @@ func (p *Part) restartBroken(ctx context.Context, reasons []string) error {
 		return nil
 	}
 	return p.Node.Restart(ctx, "restarting for "+cluster.Some(reasons))
-}
-
-// restartAction is the restart action.
-func (p *Part) restartAction(ctx context.Context) (map[string]string, error) {
-	if err := errors.Join(p.Unit.RequireLeader(), p.Unit.Read(ctx)); err != nil {
-		return nil, err
-	}
-	p.Peers.Shared.Restarts++
-	if !p.Peers.Shared.Fleet.Member {
-		p.Peers.Shared.Retries++
-	}
-	p.Alarm.Wake()
-	return map[string]string{"status": "the nodes will restart one at a time: follow them in juju status"}, p.Unit.SavePeers(ctx)
 }

@@ -75,11 +75,16 @@ func (p *Part) grantTurn(ctx context.Context) error {
 	if slow := p.Peers.StayingWhere(func(u peer.Unit) bool { return u.RestartDigest != p.Peers.Shared.RestartDigest }); len(slow) > 0 {
 		return juju.Maintenance("rolling restart: waiting for %s to see the change", cluster.Some(unit.NodeNames(slow)))
 	}
+	next := p.turnAmong(asking)
+	p.Peers.Shared.Turn, p.Peers.Shared.Forced = &next, ""
+	p.Unit.WakeNow = p.Unit.WakeNow || next.Unit == p.Juju.Unit
+	return juju.Maintenance("%s has the turn to restart", next.Unit.Pod())
+}
+
+func (p *Part) turnAmong(asking []juju.Unit) peer.Turn {
 	names := unit.NodeNames(asking)
 	next := asking[slices.Index(names, cluster.NextToRestart(names, p.Live.Members.Manager))]
-	p.Peers.Shared.Turn = &peer.Turn{Unit: next, Request: p.Peers.Of(next).Requests}
-	p.Unit.WakeNow = p.Unit.WakeNow || next == p.Juju.Unit
-	return juju.Maintenance("%s has the turn to restart", next.Pod())
+	return peer.Turn{Unit: next, Request: p.Peers.Of(next).Requests}
 }
 
 // yieldToUpgrade takes back the turn of a rolling restart. The units that asked

@@ -3,6 +3,7 @@ package storage
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"opensearch-charm/charm/opensearch/internal/workload"
@@ -29,14 +30,19 @@ func (p *Part) checkVolume(context.Context) error {
 		return err
 	}
 	if err := p.JudgeVolume(used); err != nil {
-		p.Report("volume", err)
+		p.Report("volume", urgent(err))
+		if mine := p.Volume.Ledger.Cluster; p.Live.Joined && mine.Former == "" && !slices.Contains([]string{"", mine.UUID}, p.Peers.Shared.Cluster.UUID) &&
+			mine.UUID != p.Peers.Shared.Cluster.Former {
+			// An adopted volume has turned out to be a cluster of its own.
+			return p.Node.Stop()
+		}
 		return nil
 	}
 	p.Volume.MayStart = true
 	if used && p.Volume.Ledger.Cluster.UUID == "" && p.Live.Local != nil && !p.Live.Joined {
 		// The node may have started on the stale word of peers whose volumes are
 		// empty too. It can only join, which is harmless, but say why it cannot.
-		p.Report("volume", p.JudgeVolume(false))
+		p.Report("volume", urgent(p.JudgeVolume(false)))
 	}
 	if !used && !p.Node.Process.Active {
 		// The ledger may have outlived the data that it describes.
@@ -61,7 +67,7 @@ func (p *Part) JudgeVolume(used bool) error {
 	mine, wanted := p.Volume.Ledger.Cluster, p.Peers.Shared.Cluster
 	switch {
 	case used && mine.UUID == "" && mine.Deployment != deployment:
-		return juju.Blocked("the volume holds data of an unknown cluster: %s", cure)
+		return juju.Blocked("the volume holds data of an unknown cluster: create %s to use it here; or %s", workload.AdoptFile, cure)
 	case used && mine.UUID != "" && mine.UUID == wanted.Former:
 		if p.Volume.Detached() {
 			return nil
@@ -107,4 +113,12 @@ func (p *Part) reportStaleIndices(ctx context.Context) error {
 	}
 	p.Volume.Ledger.Left = false
 	return p.Volume.SaveLedger()
+}
+
+// urgent puts a verdict on the volume before the outage that it causes.
+func urgent(verdict error) error {
+	if status, ok := errors.AsType[juju.Status](verdict); ok && status.State == juju.StateBlocked {
+		return status.Urgent()
+	}
+	return verdict
 }

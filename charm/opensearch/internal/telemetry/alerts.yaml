@@ -48,6 +48,26 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The data volume of {{ $labels.node }} is over 93% full, and writes stop at 95%."
+      - alert: OpenSearchWritesRefused
+        expr: max by (cluster) (opensearch_cluster_writes_refused_bool{%%juju_topology%%}) == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.cluster }} refuses writes: run the diagnose action."
+      - alert: OpenSearchManyShards
+        expr: >-
+          sum by (cluster) (max by (cluster, type) (opensearch_cluster_shards_number{%%juju_topology%%,type=~"active|unassigned"}))
+          / max by (cluster) (opensearch_cluster_datanodes_number{%%juju_topology%%}) > 900
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.cluster }} is near the default limit of 1,000 shards a node: add units or delete indices."
+      - alert: OpenSearchBreakerTrips
+        expr: rate(opensearch_circuitbreaker_tripped_count{%%juju_topology%%}[5m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The {{ $labels.name }} breaker of {{ $labels.node }} keeps refusing requests: make them smaller, or raise heap_size."
       - alert: OpenSearchHeapHigh
         expr: opensearch_jvm_mem_heap_used_percent{%%juju_topology%%} > 90
         for: 15m

@@ -3,18 +3,29 @@ package telemetry
 import (
 	"context"
 	"maps"
+	"net/http"
 	"slices"
 
 	"opensearch-charm/charm/opensearch/internal/unit"
 	"opensearch-charm/internal/api"
 	"opensearch-charm/internal/cluster"
+	"opensearch-charm/internal/diagnosis"
+	"opensearch-charm/internal/node"
 	"opensearch-charm/juju"
 )
 
-// reportHealth says what is wrong with the cluster, as this node sees it.
+func (p *Part) site() diagnosis.Site {
+	return diagnosis.Site{App: p.Juju.Unit.App(), Units: len(p.Peers.Goal.Staying), URL: api.URL(p.Node.Host(p.Juju.Unit), node.HTTPPort)}
+}
+
+// reportHealth says what is wrong with the cluster, as this node sees it. It asks
+// only what is cheap, and the diagnose action the rest.
 func (p *Part) reportHealth(ctx context.Context) error {
 	if !p.Live.Joined {
 		return nil
+	}
+	for _, finding := range p.site().Blocks(p.Live.Members.Blocks) {
+		p.Report("cluster", statusOf(finding, juju.StateBlocked))
 	}
 	if !p.Peers.Shared.AdminReady {
 		return juju.Waiting("waiting for the leader to create the admin user").UntilEvent()
@@ -24,6 +35,11 @@ func (p *Part) reportHealth(ctx context.Context) error {
 		return err
 	}
 	p.Alarm.Health = health
+	if has, err := p.Live.Client.HasSecurityIndex(ctx); err != nil {
+		return err
+	} else if !has {
+		return statusOf(p.site().NoSecurityIndex(), juju.StateBlocked)
+	}
 	if health.Status == api.Red {
 		return p.explainRed(ctx)
 	}
@@ -35,9 +51,36 @@ func (p *Part) reportHealth(ctx context.Context) error {
 		return juju.Active("%s", absence)
 	}
 	if health.Status == api.Yellow {
-		return juju.Active("health is yellow: some replicas are unassigned")
+		return p.explainYellow(ctx, health)
 	}
 	return nil
+}
+
+// statusOf shows a critical finding in the given state, and any other as a note.
+func statusOf(finding diagnosis.Finding, state juju.State) juju.Status {
+	status := juju.Active("%s: %s; %s", finding.Problem, finding.Fix, finding.Evidence)
+	if finding.Severity != diagnosis.Critical {
+		return status
+	}
+	status.State = state
+	return status.Urgent()
+}
+
+func (p *Part) explainYellow(ctx context.Context, health api.Health) error {
+	const recovering = "health is yellow, as replicas are recovering"
+	if health.Unassigned == 0 {
+		return juju.Active(recovering)
+	}
+	explanation, err := p.Live.Client.ExplainAny(ctx)
+	if api.HasStatus(err, http.StatusBadRequest) {
+		// The last copy has just been assigned.
+		return juju.Active(recovering)
+	} else if err != nil {
+		return err
+	}
+	group := diagnosis.Unassigned{Indices: []string{explanation.Index}}
+	group.Cause, group.Words = explanation.Cause()
+	return statusOf(p.site().Shards(group), juju.StateActive)
 }
 
 func (p *Part) explainRed(ctx context.Context) error {
@@ -45,30 +88,68 @@ func (p *Part) explainRed(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	red := cluster.Some(cluster.RedIndices(copies))
-	if red == "" {
+	primaries := slices.DeleteFunc(slices.Clone(copies), func(shard api.Copy) bool { return !shard.Primary || shard.State != api.Unassigned })
+	if len(primaries) == 0 {
 		return juju.Maintenance("primary shards are recovering")
 	}
-	if absence := p.Live.Roster().Absence(); absence != "" {
-		return juju.Waiting("a primary shard is unassigned in %s: %s", red, absence)
+	if absence, red := p.Live.Roster().Absence(), cluster.RedIndices(copies); absence != "" && len(red) > 0 {
+		return juju.Waiting("a primary shard is unassigned in %s: %s", cluster.Some(red), absence).Urgent()
 	}
-	departures, err := p.Live.Departures(ctx)
-	if err != nil {
-		return err
+	findings, err := p.unassigned(ctx, primaries)
+	for _, finding := range findings {
+		if finding.Kind == "undrained-node" {
+			p.Report("cluster", statusOf(finding, juju.StateBlocked))
+		} else {
+			p.Report("cluster", statusOf(finding, juju.StateWaiting))
+		}
 	}
-	maps.DeleteFunc(departures, func(name string, departure cluster.Departure) bool {
+	return err
+}
+
+// unassigned groups copies by the allocator's reason. That takes a call for each
+// index, so past the first few it takes those that look alike to have one cause.
+func (p *Part) unassigned(ctx context.Context, copies []api.Copy) ([]diagnosis.Finding, error) {
+	const mostCalls = 20
+	type likeness struct {
+		primary        bool
+		reason, status string
+	}
+	var groups []*diagnosis.Unassigned
+	alike, seen := map[likeness]*diagnosis.Unassigned{}, map[string]bool{}
+	for _, shard := range copies {
+		if shard.State != api.Unassigned || seen[shard.Index] {
+			continue
+		}
+		seen[shard.Index] = true
+		looks := likeness{shard.Primary, shard.Unassigned.Reason, shard.Unassigned.Status}
+		if alike[looks] == nil || len(seen) <= mostCalls {
+			explanation, err := p.Live.Client.Explain(ctx, shard)
+			if err != nil {
+				return nil, err
+			}
+			cause, words := explanation.Cause()
+			i := slices.IndexFunc(groups, func(g *diagnosis.Unassigned) bool { return g.Primary == shard.Primary && g.Cause == cause })
+			if i < 0 {
+				i, groups = len(groups), append(groups, &diagnosis.Unassigned{Primary: shard.Primary, Cause: cause, Words: words})
+			}
+			alike[looks] = groups[i]
+		}
+		alike[looks].Indices = append(alike[looks].Indices, shard.Index)
+	}
+
+	undrained, err := p.Live.Departures(ctx)
+	maps.DeleteFunc(undrained, func(name string, departure cluster.Departure) bool {
 		return departure.Drained || p.Live.Members.Has(name)
 	})
-	if len(departures) > 0 {
-		fix := "scale back up"
-		if p.Unit.JujuDeletesClaims() {
-			fix = "attach its volume"
+	var findings []diagnosis.Finding
+	for _, group := range groups {
+		if group.Primary && group.Cause == "no_valid_shard_copy" && len(undrained) > 0 && p.Live.Roster().Absence() == "" {
+			findings = append(findings, p.site().Undrained(slices.Sorted(maps.Keys(undrained)), group.Indices, p.Unit.JujuDeletesClaims()))
+		} else {
+			findings = append(findings, p.site().Shards(*group))
 		}
-		return juju.Blocked("shards left with a node that was not drained: %s, or restore or delete the indices; "+
-			"%s left undrained, and its volume has the only copy of %s",
-			fix, cluster.Some(slices.Sorted(maps.Keys(departures))), red)
 	}
-	return juju.Waiting("a primary shard is unassigned in %s", red)
+	return findings, err
 }
 
 // statusDetail runs a pass, and shows what every part of it found.

@@ -22,7 +22,7 @@ type Part struct {
 	loki       *relations.Loki
 }
 
-// New takes over those endpoints, and the action status-detail.
+// New takes over those endpoints, and the actions status-detail and diagnose.
 func New(base workload.Base) *Part {
 	p := &Part{
 		Base:       base,
@@ -34,6 +34,7 @@ func New(base workload.Base) *Part {
 	p.Charm.SetRelation(p.grafana)
 	p.Charm.SetRelation(p.loki)
 	p.Charm.OnAction("status-detail", p.statusDetail)
+	p.Charm.OnAction("diagnose", p.diagnose)
 	return p
 }
 

@@ -31,6 +31,8 @@ type nodePass struct {
 	Process Process
 	// ReloadRefused names what the node would not reload, and so needs a restart.
 	ReloadRefused []string
+	// useless says that the node is up, but has not served for long.
+	useless bool
 }
 
 func (n *Node) exists(file string) bool {

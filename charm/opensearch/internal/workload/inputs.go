@@ -28,12 +28,20 @@ func (f *Files) chooseInputs(context.Context) error {
 	default:
 		f.Volume.Ledger.Rejected = nil
 	}
-	f.Peers.Own.Rejected = f.Volume.Ledger.Rejected
+	trial := f.Volume.Ledger.Trial
+	if f.Peers.Own.Rejected = f.Volume.Ledger.Rejected; trial.SuspectsRejected() {
+		f.Peers.Own.Rejected = nil
+	}
+	if trial != nil {
+		f.Report("boot", juju.Maintenance("trying whether a recent change is the cause: %s", trial.Reason))
+	}
 	rejected := cmp.Or(f.Volume.Ledger.Rejected, adopted)
 	inputs := wanted
 	if rejected != nil {
 		inputs = rejected.Fallback.WithLive(wanted, verdicts)
-		f.Report("boot", juju.Blocked("a node did not start with the change; correct it: %s; the last good configuration is back", rejected.Reason).UntilEvent())
+	}
+	if rejected != nil && (adopted != nil || !trial.SuspectsRejected()) {
+		f.Report("boot", juju.Blocked("a node did not serve with the change; correct it: %s; the last good configuration is back", rejected.Reason).UntilEvent())
 	}
 	inputs.Install = maps.Clone(inputs.Install)
 	f.Staged.Inputs, f.Staged.Epoch, f.Staged.Restarts = inputs, epoch, f.Peers.Shared.Restarts
@@ -71,6 +79,9 @@ func (f *Files) withheld(key, value, keystoreDigest string) bool {
 	known, ok := f.Volume.Ledger.Withheld[key]
 	if !ok || known.KeystoreDigest != keystoreDigest || known.InputsDigest != node.InputsDigest(value, f.Staged.Epoch, f.Staged.Inputs) {
 		return false
+	}
+	if known.Live || f.Volume.Ledger.Trial.Suspects(key) {
+		return true
 	}
 	f.Report("boot", juju.Blocked("%s is left out: remove or correct it; the node did not start with it: %s", key, known.Reason).UntilEvent())
 	return true

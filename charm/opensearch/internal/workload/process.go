@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -84,10 +85,7 @@ func (n *Node) publishLive() {
 	if !n.Process.Active {
 		return
 	}
-	for _, entry := range live.Secrets.Entries {
-		n.Peers.Own.Secrets[entry.Source] = stored.Digest(live.Secrets.Of(entry.Source))
-	}
-	for source := range live.Secrets.TrustedCAs {
+	for _, source := range live.Secrets.Sources() {
 		n.Peers.Own.Secrets[source] = stored.Digest(live.Secrets.Of(source))
 	}
 	switch live.Certificates.Authority {
@@ -122,6 +120,8 @@ func (n *Node) runNode(ctx context.Context) error {
 	case failure.Run != "" && stored.Digest(n.Process.Run.Boot) != stored.Digest(n.Files.Staged):
 		// Pebble is repeating a start that failed. Do not wait for it to fail again.
 		err = n.Restart(ctx, "starting OpenSearch with other files")
+	case n.needsRepair(ctx):
+		err = n.Restart(ctx, "starting OpenSearch with other files")
 	case n.Process.booting() && n.outdated():
 		// Nobody can tell which files it has read, and it serves nothing yet.
 		err = n.Restart(ctx, "starting OpenSearch with other files")
@@ -132,13 +132,13 @@ func (n *Node) runNode(ctx context.Context) error {
 
 	switch failure := n.Process.Failure; {
 	case failure.Run != "" && stored.Digest(failure.Boot) == stored.Digest(n.Files.Staged) && failure.Run == n.Volume.Ledger.Blamed:
-		return juju.Blocked("OpenSearch cannot start: %s", failure.Reason)
+		return cmp.Or(outOfSpace(failure.Reason), error(juju.Blocked("OpenSearch cannot start: %s", failure.Reason).Urgent()))
 	case !n.Process.Up():
 		return juju.Maintenance("starting OpenSearch")
 	case n.Live.Local == nil:
-		return juju.Waiting("OpenSearch does not answer: %v", n.Live.Silence)
+		return juju.Waiting("OpenSearch does not answer: %v", n.Live.Silence).Urgent()
 	case !n.Live.Joined:
-		return juju.Waiting("waiting for the node to join a cluster with an elected manager")
+		return juju.Waiting("waiting for the node to join a cluster with an elected manager").Urgent()
 	}
 	if client, err := n.Live.SecuredCluster(ctx); err != nil {
 		return err

@@ -1,12 +1,14 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/stored"
+	"opensearch-charm/juju"
 )
 
 // Volume is the data volume.
@@ -26,23 +28,38 @@ type volumePass struct {
 // the old cluster again beside the new one.
 const DetachedFile = node.Volume + "/charm/detached"
 
+// AdoptFile is the operator's word that the data on a volume with no ledger is this
+// application's to use.
+const AdoptFile = node.Volume + "/charm/adopt"
+
+// read rebuilds a damaged ledger from what the unit last told its peers. A volume
+// with none may be another one, so that takes the operator's word.
 func (v *Volume) read(context.Context) error {
-	var err error
-	if v.Ledger, err = readRecord[node.Ledger](v.container, node.LedgerFile); err != nil {
+	data, err := v.container.Read(node.LedgerFile)
+	found := err == nil
+	if !found && !errors.Is(err, fs.ErrNotExist) {
 		return err
+	}
+	told := cmp.Or(v.Peers.Own.Volume, &node.Membership{})
+	if v.Ledger, err = stored.Decode[node.Ledger](data); errors.Is(err, stored.ErrNewer) {
+		return juju.Blocked("cannot read %s: %v", node.LedgerFile, err)
+	} else if err != nil || found && len(data) == 0 {
+		v.Juju.Logf(juju.Warning, "%s is damaged: rebuilding it from the unit's peer data", node.LedgerFile)
+		v.Ledger = node.Ledger{Cluster: *told, Highest: told.Version}
+	}
+	if mine := &v.Ledger.Cluster; mine.UUID == "" && mine.Deployment != v.Unit.Authority.Deployment() && v.Node.exists(AdoptFile) {
+		mine.Deployment = v.Unit.Authority.Deployment()
 	}
 	v.Peers.Own.Volume = &v.Ledger.Cluster
 	return nil
 }
 
 // updateLedger notes what the node has done since the last pass.
-func (v *Volume) updateLedger(context.Context) error {
+func (v *Volume) updateLedger(ctx context.Context) error {
 	if v.Ledger.Cluster.Deployment == "" {
 		return nil
 	}
-	if v.Node.Process.Run.Up {
-		v.Ledger.Booted(v.Node.Process.Run.Boot)
-	}
+	v.Report("volume", v.judgeServing(ctx))
 	if v.Node.Process.Failure.Run != "" {
 		v.blame(v.Node.Process.Failure)
 	}
@@ -51,9 +68,11 @@ func (v *Volume) updateLedger(context.Context) error {
 	// detach-cluster on it.
 	if membership := &v.Ledger.Cluster; v.Live.Joined && membership.UUID != v.Live.Members.UUID {
 		membership.Former, membership.UUID = membership.UUID, v.Live.Members.UUID
-		if membership.Former != "" {
-			return errors.Join(v.SaveLedger(), v.container.Remove(DetachedFile))
+		if err := v.SaveLedger(); err != nil {
+			return err
 		}
+		// The operator's word is good for one start.
+		return errors.Join(v.container.Remove(DetachedFile), v.container.Remove(AdoptFile))
 	}
 	return v.SaveLedger()
 }
@@ -69,7 +88,10 @@ func (v *Volume) blame(failure node.Failure) {
 
 // SaveLedger writes the ledger.
 func (v *Volume) SaveLedger() error {
-	return writeRecord(v.container, node.LedgerFile, v.Ledger)
+	if err := writeRecord(v.container, node.LedgerFile, v.Ledger); err != nil {
+		return cmp.Or(outOfSpace(err.Error()), err)
+	}
+	return nil
 }
 
 // HasData reports whether a node has ever run on the volume.

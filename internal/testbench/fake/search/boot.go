@@ -186,6 +186,9 @@ func (c *Config) validate() error {
 	if len(faults) > 0 {
 		return errors.New(strings.Join(faults, "; "))
 	}
+	if err := checkWatermarks(c.Settings); err != nil {
+		return err
+	}
 	if c.MaxMapCount < 262144 && c.text("node.store.allow_mmap") != "false" {
 		return refuse("max virtual memory areas vm.max_map_count [%d] is too low, increase to at least [262144]", c.MaxMapCount)
 	}

@@ -58,8 +58,12 @@ const (
 )
 
 const (
-	allocationKey = "cluster.routing.allocation.enable"
-	excludePrefix = "cluster.routing.allocation.exclude."
+	allocationKey  = "cluster.routing.allocation.enable"
+	excludePrefix  = "cluster.routing.allocation.exclude."
+	awarenessKey   = "cluster.routing.allocation.awareness.attributes"
+	createIndexKey = "cluster.blocks.create_index"
+	readOnlyKey    = "cluster.blocks.read_only"
+	watermark      = "cluster.routing.allocation.disk.watermark."
 )
 
 var (
@@ -71,10 +75,16 @@ var (
 
 func catalog() map[string]Setting {
 	known := map[string]Setting{
-		allocationKey:        {Kind: Dynamic, Default: "all", Valid: modes},
-		excludePrefix + "*":  {Kind: Dynamic},
-		"cluster.metadata.*": {Kind: Dynamic},
-		"logger.*":           {Kind: Dynamic},
+		allocationKey:             {Kind: Dynamic, Default: "all", Valid: modes},
+		excludePrefix + "*":       {Kind: Dynamic},
+		"cluster.metadata.*":      {Kind: Dynamic},
+		awarenessKey:              {Kind: Dynamic},
+		createIndexKey:            {Kind: Dynamic, Default: "false", Valid: boolean},
+		readOnlyKey:               {Kind: Dynamic, Default: "false", Valid: boolean},
+		watermark + "low":         {Kind: Dynamic, Default: "85%", Valid: size},
+		watermark + "high":        {Kind: Dynamic, Default: "90%", Valid: size},
+		watermark + "flood_stage": {Kind: Dynamic, Default: "95%", Valid: size},
+		"logger.*":                {Kind: Dynamic},
 
 		"action.auto_create_index":           {Kind: Dynamic, Default: "true"},
 		"cluster.max_shards_per_node":        {Kind: Dynamic, Default: "1000", Valid: integer},
@@ -85,6 +95,7 @@ func catalog() map[string]Setting {
 		"indices.queries.cache.size":           {Default: "10%", Valid: size},
 		"thread_pool.write.queue_size":         {Default: "10000", Valid: integer},
 		"cluster.max_voting_config_exclusions": {Default: "10"},
+		"http.max_header_size":                 {Default: "16384b", Valid: size},
 		"node.store.allow_mmap":                {Default: "true", Valid: boolean},
 
 		"reindex.remote.allowlist":             {Plugin: "reindex"},

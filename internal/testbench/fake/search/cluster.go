@@ -29,6 +29,8 @@ type Cluster struct {
 	Roles                 map[string]Role
 	// Excluded names the nodes that have given up their vote.
 	Excluded []string
+	// Snapshotting names the snapshots that are being made.
+	Snapshotting []string
 
 	network *Network
 	// voters holds node ids.
@@ -194,7 +196,7 @@ func (n *Network) clusterRoutes() {
 			answer["cluster_uuid"] = known.UUID
 		}
 		if r.Cluster != nil {
-			answer["cluster_manager_node"] = r.Cluster.Manager.disk.id
+			answer["cluster_manager_node"], answer["blocks"] = r.Cluster.Manager.disk.id, r.Cluster.blocks()
 			for _, member := range r.Cluster.Members {
 				nodes[member.disk.id] = object{"name": member.Name}
 			}

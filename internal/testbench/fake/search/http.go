@@ -106,7 +106,9 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 	}
 	recorder := httptest.NewRecorder()
-	if t.admin[node] {
+	if node.RefusesRequests() {
+		http.Error(recorder, "HTTP header is larger than 64 bytes.", http.StatusBadRequest)
+	} else if t.admin[node] {
 		n.routes.ServeHTTP(recorder, request.WithContext(context.WithValue(request.Context(), nodeKey{}, node)))
 	} else {
 		http.Error(recorder, "Unauthorized", http.StatusUnauthorized)

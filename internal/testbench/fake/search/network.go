@@ -54,6 +54,7 @@ func NewNetwork(now func() time.Time) *Network {
 	n.clusterRoutes()
 	n.settingsRoutes()
 	n.shardRoutes()
+	n.statsRoutes()
 	n.securityRoutes()
 	return n
 }

@@ -18,6 +18,8 @@ type Node struct {
 	Frozen bool
 	// RefusesCertificates makes each reload of a certificate fail.
 	RefusesCertificates bool
+	// DiskPercent is how full its data volume is.
+	DiskPercent int
 
 	network  *Network
 	disk     *disk
@@ -25,6 +27,12 @@ type Node struct {
 	secured  bool
 	verified verification
 }
+
+// Corrupt is content for the file nodes/0/node.id in the data folder, with which no node starts.
+const Corrupt = "corrupt"
+
+// RefusesRequests reports whether a setting has left the node of no use over HTTP.
+func (n *Node) RefusesRequests() bool { return n.text("http.max_header_size") == "64b" }
 
 // disk is a node's data folder.
 type disk struct {
@@ -44,6 +52,9 @@ func (n *Network) Start(config Config) (*Node, error) {
 	}
 	file := config.text("path.data") + "/nodes/0/node.id"
 	id, err := config.Files.Read(file)
+	if string(id) == Corrupt {
+		return nil, refuse("codec footer mismatch (file truncated?): actual footer=0 vs expected footer=-1071082520")
+	}
 	if err != nil {
 		id = []byte(n.newID("node"))
 		if err := config.Files.Write(file, id, config.User, 0o640); err != nil {

@@ -32,7 +32,9 @@ func (c *Cluster) Login(name, password string) bool {
 // secure creates the security index, and has each member load it once it can.
 func (c *Cluster) secure() {
 	index := c.Indices[securityIndex]
-	if index == nil && c.Manager.text("plugins.security.allow_default_init_securityindex") == "true" {
+	if index == nil && c.Manager.text("plugins.security.allow_default_init_securityindex") == "true" &&
+		c.Manager.Effective(createIndexKey) != "true" && slices.ContainsFunc(c.Members, func(member *Node) bool { return !member.secured }) {
+		clear(c.Users)
 		index = c.Create(Index{Name: securityIndex, Everywhere: true})
 	}
 	for _, member := range c.Members {
@@ -68,7 +70,7 @@ func (n *Node) names(key string, certificate *x509.Certificate) bool {
 // HandleSecured is Handle for a route that needs the security index.
 func (n *Network) HandleSecured(pattern string, handler Handler) {
 	n.HandleElected(pattern, func(r Request) (int, any) {
-		if !r.Node.secured || !r.Cluster.Indices[securityIndex].shards[0].copies[0].started {
+		if index := r.Cluster.Indices[securityIndex]; !r.Node.secured || index == nil || !index.shards[0].copies[0].started {
 			return http.StatusInternalServerError, object{"status": "INTERNAL_SERVER_ERROR", "message": "Security index not initialized"}
 		}
 		return handler(r)
@@ -81,6 +83,12 @@ func (n *Network) securityRoutes() {
 			return http.StatusServiceUnavailable, object{"message": "Not initialized", "mode": "strict", "status": "DOWN"}
 		}
 		return http.StatusOK, object{"mode": "strict", "status": "UP"}
+	})
+	n.HandleElected("HEAD /"+securityIndex, func(r Request) (int, any) {
+		if r.Cluster.Indices[securityIndex] == nil {
+			return http.StatusNotFound, nil
+		}
+		return http.StatusOK, nil
 	})
 	n.Handle("PUT /_plugins/_security/api/ssl/{layer}/reloadcerts", reloadCertificate)
 	serveResources(n, "internalusers", func(c *Cluster) map[string]User { return c.Users }, func(user User) User {

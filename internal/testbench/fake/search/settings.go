@@ -116,6 +116,9 @@ func putSettings(r Request) (int, any) {
 			}
 		}
 	}
+	if err := checkWatermarks(next["persistent"]); err != nil {
+		return Fail(http.StatusBadRequest, "illegal_argument_exception", "%v", err)
+	}
 	r.Cluster.Transient, r.Cluster.Persistent = next["transient"], next["persistent"]
 	r.Changed(strings.Join(keys, " "))
 	r.Cluster.allocate()

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 func (n *Network) shardRoutes() {
@@ -98,8 +99,13 @@ func routingTable(r Request) (int, any) {
 		}
 		var copies []object
 		for i, one := range s.copies {
+			source := ""
+			if i == 0 && len(s.inSync) == 0 {
+				source = "EMPTY_STORE"
+			}
 			copies = append(copies, object{
-				"index": index.Name, "shard": number, "primary": i == 0, "state": one.state(), "node": idOf(one.node), "relocating_node": idOf(one.target),
+				"recovery_source": object{"type": source},
+				"index":           index.Name, "shard": number, "primary": i == 0, "state": one.state(), "node": idOf(one.node), "relocating_node": idOf(one.target),
 			})
 		}
 		indices[index.Name]["shards"][strconv.Itoa(number)] = copies
@@ -115,18 +121,28 @@ func explain(r Request) (int, any) {
 		Node    string `json:"current_node"`
 	}
 	c := r.Cluster
-	if err := r.Decode(&ask); err != nil || c.Indices[ask.Index] == nil || ask.Shard >= len(c.Indices[ask.Index].shards) {
+	if r.Decode(&ask) != nil {
+		c.eachShard(func(index *Index, number int, s *shard) {
+			if i := slices.IndexFunc(s.copies, func(one *shardCopy) bool { return one.node == nil }); i >= 0 && ask.Index == "" {
+				ask.Index, ask.Shard, ask.Primary = index.Name, number, i == 0
+			}
+		})
+		if ask.Index == "" {
+			return Fail(http.StatusBadRequest, "illegal_argument_exception", "unable to find any unassigned shards to explain")
+		}
+	}
+	if c.Indices[ask.Index] == nil || ask.Shard >= len(c.Indices[ask.Index].shards) {
 		return Fail(http.StatusNotFound, "index_not_found_exception", "no such index [%s]", ask.Index)
 	}
 	index := c.Indices[ask.Index]
 	s := index.shards[ask.Shard]
-	answer, verdict := object{}, "no"
+	answer, verdict := object{"index": index.Name, "primary": ask.Primary}, "no"
 	var decisions []object
 	for _, node := range c.dataNodes() {
 		if reason := c.decide(index, s, ask.Primary, node); reason == "" {
 			verdict = "yes"
 		} else if node.disk.id != ask.Node {
-			decisions = append(decisions, object{"node_name": node.Name, "deciders": []object{{"decision": "NO", "explanation": reason}}})
+			decisions = append(decisions, object{"node_name": node.Name, "deciders": []object{{"decider": deciderOf(reason), "decision": "NO", "explanation": reason}}})
 		}
 	}
 	switch {
@@ -141,4 +157,14 @@ func explain(r Request) (int, any) {
 	}
 	answer["node_allocation_decisions"] = decisions
 	return http.StatusOK, answer
+}
+
+// deciderOf names the rule that gives a reason.
+func deciderOf(reason string) string {
+	for words, name := range map[string]string{"filters [": "filter", "are forbidden": "enable", "with version": "node_version", "awareness": "awareness"} {
+		if strings.Contains(reason, words) {
+			return name
+		}
+	}
+	return "same_shard"
 }

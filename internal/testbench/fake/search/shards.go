@@ -62,14 +62,19 @@ func (s *shardCopy) state() string {
 
 func (s *shardCopy) moving() bool { return s.node != nil && (!s.started || s.target != nil) }
 
-// Create adds an index. The cluster must have a manager.
-func (c *Cluster) Create(index Index) *Index {
+// NewIndex returns an index whose shards have yet to be placed.
+func NewIndex(index Index) *Index {
 	for range max(1, index.Shards) {
 		index.shards = append(index.shards, &shard{copies: []*shardCopy{{}}})
 	}
-	c.Indices[index.Name] = &index
-	c.allocate()
 	return &index
+}
+
+// Create adds an index. The cluster must have a manager.
+func (c *Cluster) Create(index Index) *Index {
+	c.Indices[index.Name] = NewIndex(index)
+	c.allocate()
+	return c.Indices[index.Name]
 }
 
 func (c *Cluster) eachShard(visit func(index *Index, number int, s *shard)) {
@@ -109,6 +114,9 @@ func (c *Cluster) filter(index *Index, node *Node) string {
 func (c *Cluster) decide(index *Index, s *shard, primary bool, node *Node) string {
 	if mode := strings.ToLower(c.Manager.Effective(allocationKey)); mode == "none" || mode != "all" && !primary {
 		return "allocations are forbidden due to cluster setting [" + allocationKey + "=" + mode + "]"
+	}
+	if attribute := c.Manager.Effective(awarenessKey); attribute != "" && node.text("node.attr."+attribute) == "" {
+		return "node does not contain the awareness attribute [" + attribute + "]"
 	}
 	if source := s.copies[0].node; source != nil && osnode.CompareVersions(node.Version, source.Version) < 0 {
 		return "cannot allocate to a node with version [" + node.Version + "] since this is older than the primary version [" + source.Version + "]"

@@ -126,7 +126,7 @@ var faults = []fault{
 	},
 	{
 		invariant: 10, name: "logs-password", file: parts + "access/admin.go",
-		sound: "user.Hash = string(hash)", faulty: `user.Hash = string(hash); if PLANTED { p.Juju.Logf("DEBUG", "%s has %s", name, password) }`,
+		sound: "err = client.PutUser(ctx, name, user)", faulty: `err = client.PutUser(ctx, name, user); if PLANTED { p.Juju.Logf("DEBUG", "%s has %s", name, password) }`,
 	},
 	{
 		invariant: 12, name: "clears-their-settings", file: "internal/cluster/ownership.go",

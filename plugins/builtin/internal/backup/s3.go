@@ -149,6 +149,10 @@ func s3Fault(c relations.S3Connection, version string, answer *api.Error) *Fault
 		return fault("S3 endpoint %s fails the TLS handshake: check the scheme and port of endpoint", c.Endpoint)
 	case has("no_such_bucket_exception"):
 		return fault("S3 bucket %q does not exist: create it, or fix bucket", c.Bucket)
+	case has("Access Denied", "AccessDenied", "ncryption", "is not authorized"):
+		// The store knows the keys, so its policy is what refuses.
+		return &FaultError{Message: fmt.Sprintf("S3 denies the request: check the policy of bucket %q, which may demand encryption; the store says: %s",
+			c.Bucket, causes[len(causes)-1])}
 	case has("Status Code: 403", "Status Code: 401"):
 		return fault("S3 refuses the keys for bucket %q: fix their permissions, or the credentials", c.Bucket)
 	case has("Status Code: 301", "the region '"):

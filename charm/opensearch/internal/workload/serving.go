@@ -1,0 +1,105 @@
+package workload
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"time"
+
+	"opensearch-charm/internal/catalog"
+	"opensearch-charm/internal/cluster"
+	"opensearch-charm/internal/node"
+	"opensearch-charm/internal/setting"
+)
+
+// How long a node that has opened its port may take to serve. One that hangs or
+// has yet to join gets longer, since a busy machine looks the same.
+const (
+	refusalPatience = time.Minute
+	slowPatience    = 5 * time.Minute
+)
+
+// judgeServing tells the ledger whether the inputs of a running node are good, and
+// runNode whether it has been of no use for long.
+func (v *Volume) judgeServing(ctx context.Context) error {
+	run, verdicts := v.Node.Process.Run, v.Peers.Shared.Accepted.Verdicts
+	if v.Live.Local != nil {
+		v.Ledger.Reached(node.Answering, run.Boot, verdicts)
+	} else if run.Up {
+		v.Ledger.Reached(node.Listening, run.Boot, verdicts)
+	}
+	if !v.Node.Process.Up() {
+		return nil
+	}
+	last, err := readRecord[node.Serving](v.container, node.ServingFile)
+	if err != nil || last.Run != run.ID {
+		// One that cannot be read only starts the wait anew.
+		last = node.Serving{}
+	}
+	serving := node.Serving{Run: run.ID, Served: last.Served || v.Live.Joined}
+	if serving.Served {
+		v.Ledger.Served(run.Boot, verdicts)
+	}
+	if !v.Live.Joined {
+		serving.Out = cmp.Or(last.Out, v.Now().UTC())
+		v.Node.useless = v.overdue(serving.Out, serving.Served)
+		if !serving.Served && !v.excused(ctx) {
+			if serving.Unexcused = cmp.Or(last.Unexcused, v.Now().UTC()); v.overdue(serving.Unexcused, false) {
+				v.Ledger.Blame(v.failureToServe(), v.Files.baseline(), verdicts)
+			}
+		}
+	}
+	return writeRecord(v.container, node.ServingFile, serving)
+}
+
+// overdue reports whether the wait for a node has run out, and else asks for a pass when it does.
+func (v *Volume) overdue(since time.Time, served bool) bool {
+	due := since.Add(refusalPatience)
+	if silence, ok := errors.AsType[net.Error](v.Live.Silence); served || v.Live.Local != nil || ok && silence.Timeout() {
+		due = since.Add(slowPatience)
+	}
+	if v.Now().Before(due) {
+		v.Unit.WakeBy(due)
+	}
+	return !v.Now().Before(due)
+}
+
+// excused reports whether a node that does not serve says nothing of its inputs: it
+// may only lack a quorum, or it is new, and has those that a cluster serves with.
+func (v *Volume) excused(ctx context.Context) bool {
+	return v.Live.Local != nil && !v.Live.OthersAreThere(ctx) || v.Ledger.Good == nil && v.Live.Cluster(ctx) != nil
+}
+
+// needsRepair reports whether a node that is of no use should get its new files with
+// no turn, which it could not ask for.
+func (n *Node) needsRepair(ctx context.Context) bool {
+	if !n.useless {
+		return false
+	}
+	accepted := n.Peers.Shared.Accepted
+	reasons := node.RestartReasons(n.Process.Run.Boot, n.Files.Staged, accepted.Verdicts, accepted.Covered)
+	// With no cluster to ask, a live key has no verdict yet.
+	if !slices.ContainsFunc(reasons, func(key string) bool { return catalog.Lookup(n.Image.Version, key).Verdict != setting.Dynamic }) {
+		return false
+	}
+	if n.Live.Cluster(ctx) == nil || !n.Live.Members.Has(n.Juju.Unit.Pod()) {
+		return true
+	}
+	// It is deaf, but it votes and holds shards.
+	turn := n.Peers.Shared.Turn
+	return n.Live.Roster().Absence() == "" && (turn == nil || turn.Unit == n.Juju.Unit || n.Peers.Of(turn.Unit).Finished(*turn))
+}
+
+// failureToServe names the suspects, which such a node does not do itself.
+func (v *Volume) failureToServe() node.Failure {
+	run, verdicts := v.Node.Process.Run, v.Peers.Shared.Accepted.Verdicts
+	good := cmp.Or(v.Ledger.Good, new(v.Files.baseline()))
+	with := cmp.Or(cluster.Some(run.Boot.Inputs.Static(verdicts).ChangedSince(good.Static(verdicts))), "its heap, roles or plugins")
+	if v.Live.Local != nil {
+		return node.Failure{Run: run.ID, Boot: run.Boot, Reached: node.Answering, Reason: fmt.Sprintf("with %s it joins no cluster", with)}
+	}
+	return node.Failure{Run: run.ID, Boot: run.Boot, Reached: node.Listening, Reason: fmt.Sprintf("with %s it does not answer: %v", with, v.Live.Silence)}
+}
