@@ -126,8 +126,8 @@ func parseClient(bag juju.Bag) Client {
 	return client
 }
 
-// clientWish is what both formats say of one request.
-type clientWish struct {
+// wireRequest is what both formats say of one request.
+type wireRequest struct {
 	Resource       string `json:"resource"`
 	ID             string `json:"request-id"`
 	Salt           string `json:"salt"`
@@ -139,19 +139,19 @@ type clientWish struct {
 }
 
 func parseClientV0(bag juju.Bag) ([]ClientRequest, error) {
-	wish := clientWish{
+	asked := wireRequest{
 		Resource: bag["index"], Roles: bag["extra-user-roles"],
 		EntityType: bag["entity-type"], EntitySecret: bag["requested-entity-secret"],
 		MutualTLS: cmp.Or(bag["secret-mtls"], bag["mtls-cert"]), ExternalAccess: bag["external-node-connectivity"] == "true",
 	}
-	if wish.Resource == "" && wish.EntityType == "" {
+	if asked.Resource == "" && asked.EntityType == "" {
 		return nil, nil
 	}
 	var inSecrets []string
 	if json.Unmarshal([]byte(cmp.Or(bag["requested-secrets"], "[]")), &inSecrets) != nil {
 		return nil, errors.New("requested-secrets is not a JSON list of names")
 	}
-	request := wish.request()
+	request := asked.request()
 	request.inClear = slices.DeleteFunc([]string{"username", "password", "tls-ca"}, func(field string) bool {
 		return slices.Contains(inSecrets, field)
 	})
@@ -169,28 +169,28 @@ func parseClientV1(text string) ([]ClientRequest, error) {
 	requests := make([]ClientRequest, len(entries))
 	seen := map[string]bool{}
 	for i, entry := range entries {
-		var wish clientWish
-		if err := json.Unmarshal(entry, &wish); err != nil {
+		var asked wireRequest
+		if err := json.Unmarshal(entry, &asked); err != nil {
 			return nil, fmt.Errorf("request %d is malformed (%w)", i+1, err)
 		}
-		if wish.ID == "" {
-			sum := sha256.Sum256([]byte(wish.Resource + ":" + wish.Salt))
-			wish.ID = hex.EncodeToString(sum[:8])
+		if asked.ID == "" {
+			sum := sha256.Sum256([]byte(asked.Resource + ":" + asked.Salt))
+			asked.ID = hex.EncodeToString(sum[:8])
 		}
 		switch {
-		case !requestID.MatchString(wish.ID):
-			return nil, fmt.Errorf(`request-id %.70q is not up to 64 letters, digits, "-" and "_"`, wish.ID)
-		case seen[wish.ID]:
-			return nil, fmt.Errorf("two requests have the request-id %q", wish.ID)
+		case !requestID.MatchString(asked.ID):
+			return nil, fmt.Errorf(`request-id %.70q is not up to 64 letters, digits, "-" and "_"`, asked.ID)
+		case seen[asked.ID]:
+			return nil, fmt.Errorf("two requests have the request-id %q", asked.ID)
 		}
-		seen[wish.ID] = true
-		requests[i] = wish.request()
+		seen[asked.ID] = true
+		requests[i] = asked.request()
 		requests[i].echo = entry
 	}
 	return requests, nil
 }
 
-func (w clientWish) request() ClientRequest {
+func (w wireRequest) request() ClientRequest {
 	request := ClientRequest{ID: w.ID, Index: w.Resource, salt: w.Salt}
 	for role := range strings.SplitSeq(strings.ToLower(w.Roles), ",") {
 		switch role = strings.TrimSpace(role); role {

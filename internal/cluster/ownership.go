@@ -52,8 +52,8 @@ func (a *applier) holds(key string, value setting.Value) bool {
 	return a.verdicts[key] == setting.Hidden && a.owned.Keys[key].Digest == stored.Digest(value)
 }
 
-// plan works out the update, and the dropped keys that need no restart.
-func (a *applier) plan(wanted setting.Map, held map[string]bool) (api.Update, []string) {
+// update works out the update, and the dropped keys that need no restart.
+func (a *applier) update(wanted setting.Map, held map[string]bool) (api.Update, []string) {
 	update := api.Update{Persistent: api.Change{}, Transient: api.Change{}}
 	next := ownership{Keys: map[string]ownedKey{}}
 	own := func(key string, value setting.Value, fallback *setting.Value) {
@@ -74,7 +74,7 @@ func (a *applier) plan(wanted setting.Map, held map[string]bool) (api.Update, []
 	}
 
 	var covered []string
-	dropped := slices.AppendSeq(slices.Collect(maps.Keys(a.owned.Keys)), maps.Keys(a.wish.Booted))
+	dropped := slices.AppendSeq(slices.Collect(maps.Keys(a.owned.Keys)), maps.Keys(a.wanted.Booted))
 	slices.Sort(dropped)
 	for _, key := range slices.Compact(dropped) {
 		entry, ours := a.owned.Keys[key]
@@ -88,16 +88,16 @@ func (a *applier) plan(wanted setting.Map, held map[string]bool) (api.Update, []
 			continue
 		}
 		current, shown := a.current.Persistent[key]
-		fallback := cmp.Or(entry.Default, a.wish.Default(key))
+		fallback := cmp.Or(entry.Default, a.wanted.Default(key))
 		switch {
 		case a.unknown[key]:
 			// It leaves the record, and that change has the manager archive it.
 		case shown && stored.Digest(current) != entry.Digest:
 			// Somebody else has set it, and it is theirs.
-			if a.wish.Booted[key] {
+			if a.wanted.Booted[key] {
 				covered = append(covered, key)
 			}
-		case a.wish.Booted[key] && fallback != nil && !a.unpinnable[key] && a.verdicts[key] != setting.Static:
+		case a.wanted.Booted[key] && fallback != nil && !a.unpinnable[key] && a.verdicts[key] != setting.Static:
 			// Deleting it would uncover the value that a node booted with, so
 			// hold it at its default until no such node runs.
 			own(key, *fallback, fallback)

@@ -20,8 +20,8 @@ type SettingsAPI interface {
 	UpdateSettings(ctx context.Context, update api.Update) error
 }
 
-// Wish is what the cluster's settings should become.
-type Wish struct {
+// Wanted is what the cluster's settings should become.
+type Wanted struct {
 	Sources map[string]Source
 	// Installing names the sources whose plugin some node has yet to load. The
 	// API would not know their keys, so they go to the files alone for now.
@@ -40,13 +40,13 @@ type Applied struct {
 	Archived []string
 }
 
-// ApplySettings brings the cluster to the wish, in one update if the API takes
+// ApplySettings brings the cluster to what is wanted, in one update if the API takes
 // it. The API is the judge of every key: one that it calls static is left to the
 // files, and a source with a key that it refuses stays whole at its last good
 // state, while the other sources go ahead.
-func ApplySettings(ctx context.Context, client SettingsAPI, last Accepted, wish Wish) (Applied, error) {
+func ApplySettings(ctx context.Context, client SettingsAPI, last Accepted, wanted Wanted) (Applied, error) {
 	a := &applier{
-		client: client, last: last, wish: wish, inFiles: last.Inputs().Settings,
+		client: client, last: last, wanted: wanted, inFiles: last.Inputs().Settings,
 		verdicts: setting.Verdicts{}, unpinnable: map[string]bool{}, unknown: map[string]bool{},
 	}
 	maps.Copy(a.verdicts, last.Verdicts)
@@ -54,7 +54,7 @@ func ApplySettings(ctx context.Context, client SettingsAPI, last Accepted, wish 
 		return Applied{}, err
 	}
 
-	all := slices.Sorted(maps.Keys(wish.Sources))
+	all := slices.Sorted(maps.Keys(wanted.Sources))
 	taken, refused := all, map[string]Refusal{}
 	err := a.apply(ctx, all)
 	if refusal(err) != nil {
@@ -78,7 +78,7 @@ func ApplySettings(ctx context.Context, client SettingsAPI, last Accepted, wish 
 				err = a.apply(ctx, append(slices.Clone(taken), name))
 			}
 			if answer := refusal(err); answer != nil {
-				refused[name], err = Refusal{Digest: wish.Sources[name].Digest(), Reason: api.Describe(answer)}, nil
+				refused[name], err = Refusal{Digest: wanted.Sources[name].Digest(), Reason: api.Describe(answer)}, nil
 			} else if err == nil {
 				taken = append(taken, name)
 			} else {
@@ -106,7 +106,7 @@ func refusal(err error) *api.Error {
 type applier struct {
 	client SettingsAPI
 	last   Accepted
-	wish   Wish
+	wanted Wanted
 	// inFiles holds the settings that the units were last told to write.
 	inFiles setting.Map
 
@@ -139,7 +139,7 @@ func (a *applier) read(ctx context.Context) error {
 // sources, and the keys that it should leave as they are.
 func (a *applier) split(taken []string) (wanted setting.Map, held map[string]bool) {
 	wanted, held = setting.Map{}, map[string]bool{}
-	for name, source := range a.wish.Sources {
+	for name, source := range a.wanted.Sources {
 		if !slices.Contains(taken, name) {
 			for key := range a.last.Good[name].Settings {
 				held[key] = true
@@ -147,7 +147,7 @@ func (a *applier) split(taken []string) (wanted setting.Map, held map[string]boo
 			continue
 		}
 		for key, value := range source.Settings {
-			if a.verdicts[key] == setting.Static || a.wish.Installing[name] && !a.verdicts.Live(key) {
+			if a.verdicts[key] == setting.Static || a.wanted.Installing[name] && !a.verdicts.Live(key) {
 				held[key] = true
 			} else {
 				wanted[key] = value
@@ -164,7 +164,7 @@ func (a *applier) inForce(name string) bool {
 			return false
 		}
 	}
-	return a.wish.Sources[name].Digest() == a.last.Good[name].Digest()
+	return a.wanted.Sources[name].Digest() == a.last.Good[name].Digest()
 }
 
 // apply makes the one update that the named sources need. A refused update
@@ -175,7 +175,7 @@ func (a *applier) apply(ctx context.Context, taken []string) error {
 		if err := a.learnDefaults(ctx, wanted); err != nil {
 			return err
 		}
-		update, covered := a.plan(wanted, held)
+		update, covered := a.update(wanted, held)
 		if !update.Empty() {
 			err := a.client.UpdateSettings(ctx, update)
 			if answer := refusal(err); answer != nil && a.learn(answer.Reason, wanted, update) {
@@ -211,8 +211,8 @@ func (a *applier) learn(reason string, wanted setting.Map, update api.Update) bo
 		a.verdicts[static[1]] = setting.Static
 		return true
 	}
-	for name := range a.wish.Installing {
-		for key := range a.wish.Sources[name].Settings {
+	for name := range a.wanted.Installing {
+		for key := range a.wanted.Sources[name].Settings {
 			// The verdict is from when the plugin was last loaded.
 			if a.verdicts.Live(key) && strings.Contains(reason, "["+key+"], not recognized") {
 				delete(a.verdicts, key)
@@ -253,7 +253,7 @@ func (a *applier) learnDefaults(ctx context.Context, wanted setting.Map) error {
 // showsDefault reports whether no node can have booted with a value for the key.
 func (a *applier) showsDefault(key string) bool {
 	_, inFiles := a.inFiles[key]
-	return !inFiles && !a.wish.Booted[key]
+	return !inFiles && !a.wanted.Booted[key]
 }
 
 func (a *applier) accepted(taken []string, refused map[string]Refusal) Accepted {
@@ -262,14 +262,14 @@ func (a *applier) accepted(taken []string, refused map[string]Refusal) Accepted 
 		kept := a.last.Good[name]
 		kept.Settings = maps.Clone(kept.Settings)
 		for _, other := range taken {
-			for key := range a.wish.Sources[other].Settings {
+			for key := range a.wanted.Sources[other].Settings {
 				delete(kept.Settings, key)
 			}
 		}
 		next.Good[name] = kept
 	}
 	for _, name := range taken {
-		next.Good[name] = a.wish.Sources[name]
+		next.Good[name] = a.wanted.Sources[name]
 	}
 	maps.DeleteFunc(next.Good, func(_ string, source Source) bool { return source.empty() })
 	maps.DeleteFunc(next.Verdicts, func(key string, _ setting.Verdict) bool { return !a.inUse(key, next) })
@@ -279,8 +279,8 @@ func (a *applier) accepted(taken []string, refused map[string]Refusal) Accepted 
 // inUse reports whether the verdict on a key can still matter.
 func (a *applier) inUse(key string, next Accepted) bool {
 	_, ours := a.owned.Keys[key]
-	used := ours || a.wish.Booted[key]
-	for name, source := range a.wish.Sources {
+	used := ours || a.wanted.Booted[key]
+	for name, source := range a.wanted.Sources {
 		_, wanted := source.Settings[key]
 		_, kept := next.Good[name].Settings[key]
 		used = used || wanted || kept

@@ -106,8 +106,8 @@ func (s *settingsAPI) UpdateSettings(_ context.Context, update api.Update) error
 // sources maps the name of a source to its words.
 type sources map[string]string
 
-func (s sources) wish() Wish {
-	wish := Wish{Sources: map[string]Source{}, Booted: map[string]bool{}, Default: func(string) *setting.Value { return nil }}
+func (s sources) wish() Wanted {
+	wish := Wanted{Sources: map[string]Source{}, Booted: map[string]bool{}, Default: func(string) *setting.Value { return nil }}
 	for name, words := range s {
 		wish.Sources[name] = Source{Settings: settingsOf(words)}
 	}

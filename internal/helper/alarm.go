@@ -21,8 +21,8 @@ const (
 const LongestPause = 100 * time.Second
 
 // Pause returns the time from one of the watcher's looks to the next.
-func Pause(orders node.Watch) time.Duration {
-	if orders.Every > 0 {
+func Pause(watch node.Watch) time.Duration {
+	if watch.Every > 0 {
 		return eagerPoll
 	}
 	return idlePoll
@@ -79,13 +79,13 @@ type Alarm struct {
 }
 
 // Check reports whether a notice is due, and returns the alarm to keep.
-func (a Alarm) Check(orders node.Watch, seen Sight, now time.Time) (next Alarm, due bool) {
-	if orders.Every == 0 || orders.Awaited != a.awaited || a.since.IsZero() {
-		a.awaited, a.since = orders.Awaited, now
+func (a Alarm) Check(watch node.Watch, seen Sight, now time.Time) (next Alarm, due bool) {
+	if watch.Every == 0 || watch.Awaited != a.awaited || a.since.IsZero() {
+		a.awaited, a.since = watch.Awaited, now
 	}
 	before, after := a.seen, seen
 	before.moving, after.moving = false, false
-	if orders.Every == 0 {
+	if watch.Every == 0 {
 		// Shards move all the time. That is news only to a charm that waits.
 		before.settling, after.settling = false, false
 	}
@@ -100,9 +100,9 @@ func (a Alarm) Check(orders node.Watch, seen Sight, now time.Time) (next Alarm, 
 	if news && (before.serves() || !seen.starting() || now.Sub(a.changed) >= startPause) {
 		return Alarm{seen: seen, rang: now, awaited: a.awaited, since: now}, true
 	}
-	due = orders.Every > 0 && !now.Before(a.nextLook(orders.Every)) ||
-		orders.Outdated(seen.health, seen.nodes) && now.Sub(a.rang) >= outdatedPause ||
-		a.rang.Before(orders.At) && !now.Before(orders.At)
+	due = watch.Every > 0 && !now.Before(a.nextLook(watch.Every)) ||
+		watch.Outdated(seen.health, seen.nodes) && now.Sub(a.rang) >= outdatedPause ||
+		a.rang.Before(watch.At) && !now.Before(watch.At)
 	if due {
 		a.seen, a.rang, a.changed = seen, now, time.Time{}
 	}

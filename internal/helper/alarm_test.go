@@ -17,9 +17,9 @@ func TestAlarm(t *testing.T) {
 	calm := Sight{run: "1", up: true, elected: true, secured: true}
 	settling := Sight{run: "1", up: true, elected: true, secured: true, settling: true}
 	for name, test := range map[string]struct {
-		orders node.Watch
-		seen   Sight
-		due    bool
+		watch node.Watch
+		seen  Sight
+		due   bool
 	}{
 		"nothing new":                 {node.Watch{}, calm, false},
 		"a new run":                   {node.Watch{}, Sight{run: "2", up: true}, true},
@@ -33,9 +33,9 @@ func TestAlarm(t *testing.T) {
 		"at the appointment":          {node.Watch{At: now}, calm, true},
 		"an appointment already kept": {node.Watch{At: rang}, calm, false},
 	} {
-		next, due := Alarm{seen: calm, rang: rang, since: rang}.Check(test.orders, test.seen, now)
+		next, due := Alarm{seen: calm, rang: rang, since: rang}.Check(test.watch, test.seen, now)
 		assert.Equal(t, test.due, due, name)
-		_, due = next.Check(test.orders, test.seen, now)
+		_, due = next.Check(test.watch, test.seen, now)
 		assert.False(t, due, "%s rings once", name)
 	}
 	_, due := Alarm{}.Check(node.Watch{}, calm, now)
@@ -46,9 +46,9 @@ func TestAlarm(t *testing.T) {
 func notices(at func(second int) (node.Watch, Sight)) (seconds []int) {
 	var alarm Alarm
 	for second := range 600 {
-		orders, seen := at(second)
+		watch, seen := at(second)
 		var due bool
-		if alarm, due = alarm.Check(orders, seen, time.Unix(int64(second), 0)); due {
+		if alarm, due = alarm.Check(watch, seen, time.Unix(int64(second), 0)); due {
 			seconds = append(seconds, second)
 		}
 	}

@@ -24,9 +24,9 @@ func (c container) newExporter(image node.Image) *exporter {
 }
 
 func (e *exporter) follow(ctx context.Context, run string, client *api.Client) {
-	orders, err := load[node.Metrics](e.container.root + node.MetricsFile)
+	watch, err := load[node.Metrics](e.container.root + node.MetricsFile)
 	if err == nil {
-		err = e.server.Follow(ctx, metrics.State{Metrics: orders, Run: run, Client: client})
+		err = e.server.Follow(ctx, metrics.State{Metrics: watch, Run: run, Client: client})
 	}
 	if err == nil {
 		e.lastFault = ""

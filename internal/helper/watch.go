@@ -21,13 +21,13 @@ func (c container) watch(ctx context.Context, notify func(key string) error, pau
 	alarm, probe := Alarm{}, probe{container: c, url: api.URL(image.Host, c.httpPort)}
 	exporter := c.newExporter(image)
 	for ctx.Err() == nil {
-		// Orders that cannot be read are none, and the pass that follows writes others.
-		orders, _ := load[node.Watch](c.root + node.WatchFile)
-		orders = orders.OrDefault()
-		seen := probe.look(ctx, orders)
-		exporter.follow(ctx, seen.run, probe.client(orders))
+		// A record that cannot be read is none, and the pass that follows writes another.
+		watch, _ := load[node.Watch](c.root + node.WatchFile)
+		watch = watch.OrDefault()
+		seen := probe.look(ctx, watch)
+		exporter.follow(ctx, seen.run, probe.client(watch))
 		var due bool
-		if alarm, due = alarm.Check(orders, seen, time.Now()); due {
+		if alarm, due = alarm.Check(watch, seen, time.Now()); due {
 			// After a failure Pebble starts another watcher, to which all that it sees is news.
 			if err := notify(node.WakeNotice); err != nil {
 				return err
@@ -35,7 +35,7 @@ func (c container) watch(ctx context.Context, notify func(key string) error, pau
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(pause(orders)):
+		case <-time.After(pause(watch)):
 		}
 	}
 	return nil
@@ -49,18 +49,18 @@ type probe struct {
 	transport   *http.Transport
 }
 
-func (p *probe) client(orders node.Watch) *api.Client {
-	if p.transport == nil || p.authorities != orders.Authorities {
+func (p *probe) client(watch node.Watch) *api.Client {
+	if p.transport == nil || p.authorities != watch.Authorities {
 		if p.transport != nil {
 			p.transport.CloseIdleConnections()
 		}
-		p.authorities = orders.Authorities
-		p.transport = api.NewTransport(api.TLSConfig(orders.Authorities, p.adminCertificate, time.Now))
+		p.authorities = watch.Authorities
+		p.transport = api.NewTransport(api.TLSConfig(watch.Authorities, p.adminCertificate, time.Now))
 	}
 	return api.New(p.url, p.transport)
 }
 
-func (p *probe) look(ctx context.Context, orders node.Watch) Sight {
+func (p *probe) look(ctx context.Context, watch node.Watch) Sight {
 	run, _ := load[node.Run](p.root + node.RunFile)
 	failure, _ := load[node.Failure](p.root + node.FailureFile)
 	seen := See(run, failure)
@@ -69,7 +69,7 @@ func (p *probe) look(ctx context.Context, orders node.Watch) Sight {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	client := p.client(orders)
+	client := p.client(watch)
 	health, err := client.LocalHealth(ctx)
 	if err != nil {
 		return seen

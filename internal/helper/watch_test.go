@@ -86,7 +86,7 @@ func TestTheWatcherWakesTheCharmOnceForEachChangeThatIsNews(t *testing.T) {
 	})
 	admin, err := ca.Issue(pki.Request{CommonName: "admin", Client: true, Lifetime: time.Hour}, time.Now())
 	require.NoError(t, err)
-	orders := func(every time.Duration) func() {
+	watch := func(every time.Duration) func() {
 		return writes(b, node.WatchFile, node.Watch{Authorities: ca.CertPEM(), Every: every})
 	}
 	writes(b, node.WatchFile, node.Watch{Authorities: "another's"})()
@@ -98,7 +98,7 @@ func TestTheWatcherWakesTheCharmOnceForEachChangeThatIsNews(t *testing.T) {
 		change{"the port opens", writes(b, node.RunFile, node.Run{ID: "2", Up: true}), false},
 		change{"an election", answers(`"status":"red","discovered_cluster_manager":true`), false},
 		change{"the users load", func() { secured.Store(true) }, false},
-		change{"the right authority, but no login", orders(0), false},
+		change{"the right authority, but no login", watch(0), false},
 		change{"a login", func() {
 			b.write(node.AdminCertFile, admin.CertPEM)
 			b.write(node.AdminKeyFile, admin.KeyPEM)
@@ -110,14 +110,14 @@ func TestTheWatcherWakesTheCharmOnceForEachChangeThatIsNews(t *testing.T) {
 		change{"another colour", answers(`"status":"green","discovered_cluster_manager":true`), true},
 		change{"another node", answers(`"status":"green","discovered_cluster_manager":true,"number_of_nodes":2`), true},
 		change{"a shard moves", answers(`"status":"green","discovered_cluster_manager":true,"number_of_nodes":2,"relocating_shards":1`), false},
-		change{"the charm waits for that", orders(time.Hour), true},
+		change{"the charm waits for that", watch(time.Hour), true},
 		change{"the node does not answer", func() { overloaded.Store(true) }, true},
 		change{"nothing more", func() {}, false},
 	)
 }
 
 // Only a pass can replace them, and only the watcher brings one.
-func TestTheWatcherOutlivesOrdersThatItCannotRead(t *testing.T) {
+func TestTheWatcherOutlivesARecordThatItCannotRead(t *testing.T) {
 	b := newBox(t)
 	b.write(node.WatchFile, "{")
 	writes(b, node.FailureFile, node.Failure{Run: "1"})()

@@ -167,7 +167,7 @@ type Watch struct {
 // FormatVersion implements stored.Format.
 func (Watch) FormatVersion() int { return 1 }
 
-// OrDefault returns the orders, or those for when the charm could write none.
+// OrDefault returns the record, or that for when the charm could write none.
 func (w Watch) OrDefault() Watch {
 	if w == (Watch{}) {
 		w.Every = time.Minute

@@ -43,7 +43,7 @@ func (p *Part) listPlugins(ctx context.Context) (map[string]string, error) {
 
 // pending says what stands between a plugin and being in force on this unit.
 func (p *Part) pending(source plugins.Source, fault error) string {
-	wish, accepted := sourceOf(source.Diff), p.Peers.Shared.Accepted
+	asked, accepted := sourceOf(source.Diff), p.Peers.Shared.Accepted
 	_, unjudged := accepted.Pending[source.Name]
 	switch {
 	case fault != nil:
@@ -52,11 +52,11 @@ func (p *Part) pending(source plugins.Source, fault error) string {
 		return source.Err.Error()
 	case source.State == plugins.Unavailable:
 		return source.Reason
-	case accepted.Refused[source.Name].Digest == wish.Digest():
+	case accepted.Refused[source.Name].Digest == asked.Digest():
 		return "refused: " + accepted.Refused[source.Name].Reason
 	case !p.Node.Process.Up():
 		return "the node's start"
-	case unjudged || accepted.Source(source.Name).Digest() != wish.Digest():
+	case unjudged || accepted.Source(source.Name).Digest() != asked.Digest():
 		return "the leader's verdict"
 	case p.awaitsRestart(source):
 		return "a restart"

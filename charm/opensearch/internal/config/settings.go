@@ -38,7 +38,7 @@ const archivedNotice = 24 * time.Hour
 
 // applySettings makes the cluster-wide API call, and publishes its verdict for
 // every unit to write into its files. With no cluster to ask, it publishes the
-// wish itself, so that the next node to start has it.
+// wanted sources as they are, so that the next node to start has it.
 func (p *Part) applySettings(ctx context.Context) error {
 	if p.settingsWait(ctx) {
 		return nil
@@ -59,8 +59,8 @@ func (p *Part) applySettings(ctx context.Context) error {
 		p.Peers.Shared.Accepted = p.Peers.Shared.Accepted.Unjudged(wanted)
 		return nil
 	}
-	wish := cluster.Wish{Sources: wanted, Installing: p.sources.installing(wanted), Booted: p.Peers.BootedKeys(), Default: p.sources.knownDefault}
-	applied, err := cluster.ApplySettings(ctx, p.Live, p.Peers.Shared.Accepted, wish)
+	all := cluster.Wanted{Sources: wanted, Installing: p.sources.installing(wanted), Booted: p.Peers.BootedKeys(), Default: p.sources.knownDefault}
+	applied, err := cluster.ApplySettings(ctx, p.Live, p.Peers.Shared.Accepted, all)
 	if err != nil {
 		return err
 	}
@@ -73,12 +73,12 @@ func (p *Part) applySettings(ctx context.Context) error {
 func (p *Part) reportSettings(ctx context.Context) error {
 	accepted := p.Peers.Shared.Accepted
 	for _, source := range p.sources.resolution.Sources {
-		wish, refusal := sourceOf(source.Diff), accepted.Refused[source.Name]
+		asked, refusal := sourceOf(source.Diff), accepted.Refused[source.Name]
 		_, unjudged := accepted.Pending[source.Name]
 		switch {
 		case source.State == plugins.Failed:
 			p.sources.reportRefusals(ctx, source, "")
-		case refusal.Digest == wish.Digest():
+		case refusal.Digest == asked.Digest():
 			p.sources.reportRefusals(ctx, source, refusal.Reason)
 		case p.Live.Joined && unjudged:
 			p.Report(source.Name, juju.Maintenance("waiting for the leader to apply the settings"))

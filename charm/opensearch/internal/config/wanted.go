@@ -54,18 +54,18 @@ func (s *sources) wantedSources(ctx context.Context) (wanted map[string]cluster.
 		if s.keepsLastGood(source.Name) {
 			continue
 		}
-		wish, before := sourceOf(source.Diff), last.Source(source.Name)
-		if archive := source.Diff.Install; archive != nil && !maps.Equal(wish.Install, before.Install) {
+		asked, before := sourceOf(source.Diff), last.Source(source.Name)
+		if archive := source.Diff.Install; archive != nil && !maps.Equal(asked.Install, before.Install) {
 			if err := archive.Verify(s.Node.Image.Version); err != nil {
 				held[source.Name], faults[source.Name] = before, err
 				continue
 			}
 		}
 		var err error
-		if wish.Unload, err = s.guardUnload(ctx, source, before.Unload); err != nil {
+		if asked.Unload, err = s.guardUnload(ctx, source, before.Unload); err != nil {
 			faults[source.Name] = err
 		}
-		wanted[source.Name] = wish
+		wanted[source.Name] = asked
 	}
 	maps.Copy(wanted, held)
 	for _, name := range last.Names() {

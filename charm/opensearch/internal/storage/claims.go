@@ -211,14 +211,14 @@ func (p *Part) lookBeforeSweep(ctx context.Context, client unit.Kubernetes, fact
 		return err
 	}
 	facts.red = health.Status == api.Red
-	plan, err := p.Unit.FreshGoal()
+	goal, err := p.Unit.FreshGoal()
 	if err != nil {
 		return err
 	}
 	if facts.app != p.Juju.Unit.App() {
-		plan = plan.Related[facts.app]
+		goal = goal.Related[facts.app]
 	}
-	facts.wanted = unit.NodeNames(slices.Concat(plan.Staying, plan.Leaving))
+	facts.wanted = unit.NodeNames(slices.Concat(goal.Staying, goal.Leaving))
 	set, err := client.StatefulSet(ctx, facts.app)
 	if ignoreGone(err) != nil {
 		return err

@@ -82,7 +82,7 @@ var faults = []fault{
 	},
 	{
 		invariant: 7, name: "no-timed-notices", file: "internal/helper/alarm.go",
-		sound: "orders.Every > 0 && !now", faulty: "!PLANTED && orders.Every > 0 && !now",
+		sound: "watch.Every > 0 && !now", faulty: "!PLANTED && watch.Every > 0 && !now",
 	},
 	{
 		invariant: 2, name: "keeps-changed-secret", file: "juju/secret_cache.go",
