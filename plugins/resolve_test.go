@@ -210,13 +210,13 @@ func returning(diff Diff, err error) func(Input) (Diff, error) {
 
 func TestAFailingPluginHoldsUpOnlyItsDependents(t *testing.T) {
 	for want, diff := range map[string]func(Input) (Diff, error){
-		`plugin "bad": no luck`:            returning(Diff{Unload: []string{"x"}}, errors.New("no luck")),
-		"waiting for data":                 returning(Diff{}, juju.Waiting("waiting for data")),
-		"crashed with a panic of type str": func(in Input) (Diff, error) { clear(in.Installed); panic("hunter2") },
-		"crashed with runtime error":       func(in Input) (Diff, error) { return vector.diff(in) },
-		"a setting of an index":            returning(Diff{Settings: map[string]*Value{"index.x": nil}}, nil),
-		"OpenSearch owns keystore.seed":    returning(Diff{Secrets: map[string][]byte{"keystore.seed": nil}}, nil),
-		`"path.data": remove it, since the charm owns`:      returning(Diff{Settings: map[string]*Value{"path.data": Text("/")}}, nil),
+		`plugin "bad": no luck`:                        returning(Diff{Unload: []string{"x"}}, errors.New("no luck")),
+		"waiting for data":                             returning(Diff{}, juju.Waiting("waiting for data")),
+		"crashed with a panic of type str":             func(in Input) (Diff, error) { clear(in.Installed); panic("hunter2") },
+		"crashed with runtime error":                   func(in Input) (Diff, error) { return vector.diff(in) },
+		"a setting of an index":                        returning(Diff{Settings: map[string]*Value{"index.x": nil}}, nil),
+		"OpenSearch owns keystore.seed":                returning(Diff{Secrets: map[string][]byte{"keystore.seed": nil}}, nil),
+		`"path.data": remove it, since the charm owns`: returning(Diff{Settings: map[string]*Value{"path.data": Text("/")}}, nil),
 	} {
 		cfg := Config{Reserved: func(key string) bool { return key == "path.data" }}
 		r := resolve(t, cfg, stub{Info{Name: "bad", OnByDefault: true}, diff}, dependent("child", "bad"), vector)

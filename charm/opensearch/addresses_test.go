@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -36,14 +35,13 @@ func (r rig) clientHosts() []string {
 }
 
 // execTool runs a hook tool on a unit, as juju exec does.
-func (r rig) execTool(u *sim.Unit, tool string, args ...string) string {
+func (r rig) execTool(u *sim.Unit, tool string, args ...string) {
 	r.t.Helper()
 	hook, err := r.Model.Exec(u.Name)
 	r.Must(err)
-	stdout, stderr, code := hook.Tool(tool, args, nil)
+	_, stderr, code := hook.Tool(tool, args, nil)
 	require.Zero(r.t, code, string(stderr))
 	r.Must(hook.Finish(0))
-	return strings.TrimSpace(string(stdout))
 }
 
 func TestClientsVerifyTheApplicationsAddressAndLocalhost(t *testing.T) {

@@ -26,7 +26,7 @@ func (h *harness) action(ts *testscript.TestScript, args []string, stdout io.Wri
 		Results         map[string]any
 	}
 	if json.Unmarshal([]byte(output), &tasks) != nil || len(tasks) == 0 {
-		return notRun{errors.Join(errors.New("the action did not run"), err)}
+		return notRunError{errors.Join(errors.New("the action did not run"), err)}
 	}
 	raw := slices.Contains(args, asJSON)
 	if raw {
@@ -49,8 +49,8 @@ func (h *harness) action(ts *testscript.TestScript, args []string, stdout io.Wri
 	return errors.Join(failures...)
 }
 
-// notRun is a failure of juju itself, such as a timeout. "!" does not excuse it.
-type notRun struct{ error }
+// notRunError is a failure of juju itself, such as a timeout. "!" does not excuse it.
+type notRunError struct{ error }
 
 // printResults prints an action's own results, and then what it wrote to stdout.
 func printResults(w io.Writer, results map[string]any) error {

@@ -42,7 +42,7 @@ func (h *harness) commands() map[string]func(*testscript.TestScript, bool, []str
 			}
 			err := command(ts, args, stdout)
 			_, misused := errors.AsType[usageError](err)
-			_, unheard := errors.AsType[notRun](err)
+			_, unheard := errors.AsType[notRunError](err)
 			switch {
 			case err == nil && negated:
 				ts.Fatalf("unexpected command success")

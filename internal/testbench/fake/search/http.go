@@ -106,11 +106,12 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 	}
 	recorder := httptest.NewRecorder()
-	if node.RefusesRequests() {
+	switch {
+	case node.RefusesRequests():
 		http.Error(recorder, "HTTP header is larger than 64 bytes.", http.StatusBadRequest)
-	} else if t.admin[node] {
+	case t.admin[node]:
 		n.routes.ServeHTTP(recorder, request.WithContext(context.WithValue(request.Context(), nodeKey{}, node)))
-	} else {
+	default:
 		http.Error(recorder, "Unauthorized", http.StatusUnauthorized)
 	}
 	if n.After != nil {
