@@ -38,6 +38,8 @@ func (h *run) checkTakeDown(verb string) {
 	case cluster == nil:
 	case verb == "restart" && slices.Contains(h.absent, u):
 		// It joined only while the hook ran.
+	case verb == "restart" && !slices.ContainsFunc(cluster.Members, func(member *search.Node) bool { return !member.RefusesRequests() }):
+		// The cluster serves nobody, and no node of it can be asked who is missing.
 	case verb == "restart":
 		for _, other := range r.absent() {
 			// A hook cannot help what fails while it runs.

@@ -97,7 +97,7 @@ func (p *Part) paceUpgrade(ctx context.Context) error {
 	upgrade.Paused = upgrade.Pauses(rollout, p.pause())
 	switch {
 	case upgrade.Paused && rollout.Down(next) && !next.Suspended:
-		return juju.Blocked("paused: the old pod %s has no node and may be silent: run juju run %s resume-upgrade; %s", next.Name, p.Peers.Refreshed(), changesWait)
+		return juju.Blocked("paused: the old pod %s has no node and may be silent: run juju run %s resume-upgrade; %s", next.Name, p.Peers.Refreshed(), changesWait).Urgent()
 	case upgrade.Paused:
 		return nil
 	}

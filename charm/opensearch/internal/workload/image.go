@@ -32,7 +32,7 @@ type nodePass struct {
 	// ReloadRefused names what the node would not reload, and so needs a restart.
 	ReloadRefused []string
 	// useless says that the node is up, but has not served for long.
-	useless bool
+	useless, neverServed bool
 }
 
 func (n *Node) exists(file string) bool {

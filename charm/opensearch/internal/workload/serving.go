@@ -45,7 +45,7 @@ func (v *Volume) judgeServing(ctx context.Context) error {
 	}
 	if !v.Live.Joined {
 		serving.Out = cmp.Or(last.Out, v.Now().UTC())
-		v.Node.useless = v.overdue(serving.Out, serving.Served)
+		v.Node.useless, v.Node.neverServed = v.overdue(serving.Out, serving.Served), !serving.Served
 		if !serving.Served && !v.excused(ctx) {
 			if serving.Unexcused = cmp.Or(last.Unexcused, v.Now().UTC()); v.overdue(serving.Unexcused, false) {
 				v.Ledger.Blame(v.failureToServe(), v.Files.baseline(), verdicts)
@@ -81,8 +81,11 @@ func (n *Node) needsRepair(ctx context.Context) bool {
 	}
 	accepted := n.Peers.Shared.Accepted
 	reasons := node.RestartReasons(n.Process.Run.Boot, n.Files.Staged, accepted.Verdicts, accepted.Covered)
-	// With no cluster to ask, a live key has no verdict yet.
-	if !slices.ContainsFunc(reasons, func(key string) bool { return catalog.Lookup(n.Image.Version, key).Verdict != setting.Dynamic }) {
+	// With no cluster to ask, a live key has no verdict yet. But inputs that have
+	// changed in any way need a new start to be judged by.
+	if !slices.ContainsFunc(reasons, func(key string) bool {
+		return n.neverServed || catalog.Lookup(n.Image.Version, key).Verdict != setting.Dynamic
+	}) {
 		return false
 	}
 	if n.Live.Cluster(ctx) == nil || !n.Live.Members.Has(n.Juju.Unit.Pod()) {
