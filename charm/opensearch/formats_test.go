@@ -97,8 +97,8 @@ func TestVersion1OfEachFormatIsStillRead(t *testing.T) {
 	for name, rewrite := range map[string]func([]byte) ([]byte, error){
 		"ledger": rewrite[node.Ledger], "image": rewrite[node.Image], "boot": rewrite[node.Boot], "secrets": rewrite[node.Secrets],
 		"run": rewrite[node.Run], "failure": rewrite[node.Failure], "live": rewrite[node.Live], "watch": rewrite[node.Watch],
-		"metrics": rewrite[node.Metrics],
-		"shared":  rewrite[peer.Shared], "unit": rewrite[peer.Unit],
+		"metrics": rewrite[node.Metrics], "serving": rewrite[node.Serving],
+		"shared": rewrite[peer.Shared], "unit": rewrite[peer.Unit],
 		"application": rewrite[peer.Application], "orders": rewrite[peer.Decisions], "forwarded": rewrite[peer.Forwarded],
 		"departure": rewrite[cluster.Departure], "hold": rewrite[cluster.Hold], "succession": rewrite[cluster.Succession],
 	} {
