@@ -106,7 +106,7 @@ var faults = []fault{
 	},
 	{
 		invariant: 8, name: "hides-refusal", file: parts + "config/settings.go",
-		sound: "case refusal.Digest == wish.Digest():", faulty: "case refusal.Digest == wish.Digest() && !PLANTED:",
+		sound: "case refusal.Digest == asked.Digest():", faulty: "case refusal.Digest == asked.Digest() && !PLANTED:",
 	},
 	{
 		invariant: 9, name: "every-node-founds", file: parts + "workload/context.go",
