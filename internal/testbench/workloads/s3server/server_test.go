@@ -28,12 +28,14 @@ func TestKeysAreCheckedAndDataOutlivesARestart(t *testing.T) {
 	require.NoError(t, err)
 	defer s.Stop()
 	content := bytes.Repeat([]byte("snapshot"), 1<<15)
+	// The server refuses without reading on, so a long body could lose the answer to a reset.
 	put := func(key Key, path string) error {
-		_, err := send(ctx, key, http.MethodPut, s.Endpoint()+path, content)
+		_, err := send(ctx, key, http.MethodPut, s.Endpoint()+path, []byte("short"))
 		return err
 	}
 
-	require.NoError(t, put(writer, "/given/a/one"))
+	_, err = send(ctx, writer, http.MethodPut, s.Endpoint()+"/given/a/one", content)
+	require.NoError(t, err)
 	require.ErrorContains(t, put(Key{Access: "writer", Secret: "wrong"}, "/given/two"), "SignatureDoesNotMatch")
 	require.ErrorContains(t, put(next, "/given/two"), "InvalidAccessKeyId")
 	require.ErrorContains(t, put(writer, "/refused/two"), "403")
