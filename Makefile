@@ -15,7 +15,6 @@ tools = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/juju-local/bin
 integration_packages = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build.* integration' .)))
 
 .PHONY: demo bench soak simulate catalog planted test unit scenarios integration lint build pack workloads docs clean go
-.NOTPARALLEL:
 
 demo: ARCHS = $(host_arch)
 demo: WORKLOADS = 2.19 3.5 weed
@@ -42,16 +41,18 @@ catalog: workloads
 planted: go
 	go run ./internal/testbench/tools/planted $(FAULTS)
 
-test: unit scenarios integration
+# The tests on real programs wait much, so the others run meanwhile, at a lower priority.
+test:
+	$(MAKE) --jobs --no-print-directory integration unit scenarios
 
 unit: go
-	CGO_ENABLED=1 go test -race $$(go list ./... | grep -v /charm/opensearch$$)
+	CGO_ENABLED=1 nice go test -race $$(go list ./... | grep -v /charm/opensearch$$)
 
 scenarios: go
-	go test -timeout 30m ./charm/opensearch
+	nice go test -timeout 60m ./charm/opensearch
 
 integration: build pack workloads
-	go test -tags integration -p 1 -count=1 -timeout 60m $(integration_packages)
+	go test -tags integration -p 1 -count=1 -timeout 75m $(integration_packages)
 
 lint: go
 	go run ./internal/testbench/tools/workloads golangci-lint ruff
