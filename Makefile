@@ -54,6 +54,8 @@ scenarios: go
 integration: build pack workloads
 	go test -tags integration -p 1 -count=1 -timeout 75m $(integration_packages)
 
+# What golangci-lint caches names files by path, so checkouts cannot share a cache.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/.golangci-lint
 lint: go
 	go run ./internal/testbench/tools/workloads golangci-lint ruff
 	go vet -tags integration ./...
