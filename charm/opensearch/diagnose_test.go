@@ -12,6 +12,7 @@ import (
 	"opensearch-charm/internal/diagnosis"
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/setting"
+	"opensearch-charm/internal/stored"
 	"opensearch-charm/internal/testbench/fake/search"
 	"opensearch-charm/internal/testbench/model"
 	"opensearch-charm/internal/testbench/sim"
@@ -56,7 +57,7 @@ func TestDiagnosePutsTheWorstFirst(t *testing.T) {
 	}, kinds[:5])
 	assert.Equal(t, "juju scale-application opensearch 3", found["unassigned-shards"].Command)
 	assert.Contains(t, found["disk-watermark"].Problem, "opensearch-1 is past the high watermark")
-	r.assertStatus(`^blocked: \(cluster\) health is red, as an allocation filter .* in nowhere.*; \+1 more$`)
+	r.assertStatus(`^blocked: \(cluster\) \(\+1 more\) health is red, as an allocation filter .* in nowhere`)
 }
 
 func TestDiagnoseAsksAboutFewOfAThousandIndices(t *testing.T) {
@@ -109,11 +110,26 @@ func TestAClusterThatRefusesWritesIsNeverActive(t *testing.T) {
 func TestADeletedSecurityIndexIsNamedAndARestartBringsItBack(t *testing.T) {
 	r := deployed(t, "3.5", 1)
 	r.Cluster().Delete(".opendistro_security")
-	r.Force(r.Leader(), model.Event{Kind: model.UpdateStatus})
+	r.Run(10 * time.Second)
 	r.assertStatus("^blocked: .*the security index is gone: run restart")
 	r.AnyRestart = true
 	r.action(r.Leader(), "restart", nil)
 	r.settle()
 	r.requireActive()
 	assert.True(t, r.Cluster().Login(adminUser, r.action(r.Leader(), "get-password", nil)["password"].(string)))
+}
+
+func TestDiagnoseSeesTheVolumesAndCertificatesOfOtherUnits(t *testing.T) {
+	r := deployed(t, "3.5", 2)
+	other := r.Unit(1)
+	r.Must(other.Pebble.Files.Write(node.FullFile, stored.Encode(node.FullVolumes{{Path: node.LogsDir, Size: 1 << 30}}), other.Machine.User, 0o600))
+	r.Force(other, model.Event{Kind: model.UpdateStatus})
+	assert.Regexp(t, `^blocked: \(volume\) /var/log/opensearch is full on opensearch/1: grow its claim`, other.Status())
+	_, found := r.diagnose(r.Leader())
+	assert.Contains(t, found["unit-status"].Evidence, "/var/log/opensearch is full on opensearch/1")
+	assert.NotContains(t, found, "certificate-expiry")
+
+	other.Node.Certificate("transport").NotAfter = r.Now().Add(time.Hour)
+	_, found = r.diagnose(r.Leader())
+	assert.Equal(t, "the transport certificate of opensearch/1 is near its end", found["certificate-expiry"].Problem)
 }

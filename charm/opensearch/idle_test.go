@@ -42,9 +42,8 @@ func TestIdleHookKeepsAClientThatCameAfterTheLastOne(t *testing.T) {
 
 func TestIdleHookAsksTheNodeEachThingOnce(t *testing.T) {
 	assert.Equal(t, []string{
-		"GET /_cluster/state/cluster_manager_node,nodes,blocks", "GET /_cluster/settings", "GET /_plugins/_security/health",
+		"GET /_cluster/state/cluster_manager_node,nodes,blocks,routing_table/.opendistro_security", "GET /_cluster/settings", "GET /_plugins/_security/health",
 		"GET /_plugins/_security/api/internalusers/admin", "GET /_cluster/health",
-		"HEAD /.opendistro_security",
 	}, deployed(t, "3.5", 1).idleCalls()["api"])
 }
 

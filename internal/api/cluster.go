@@ -30,6 +30,9 @@ type Members struct {
 	Nodes map[string]string
 	// Blocks is what the cluster refuses to write.
 	Blocks Blocks
+	// SecurityIndex says that the index of the users and roles exists. A node goes on
+	// with those that it has loaded even if not.
+	SecurityIndex bool
 }
 
 // Has reports whether a node of that name is in the cluster.
@@ -54,14 +57,19 @@ func (c *Client) Members(ctx context.Context) (Members, error) {
 			Global  map[string]struct{}            `json:"global"`
 			Indices map[string]map[string]struct{} `json:"indices"`
 		} `json:"blocks"`
+		Routing struct {
+			Indices map[string]struct{} `json:"indices"`
+		} `json:"routing_table"`
 	}
 	err := c.Send(ctx, http.MethodGet, opensearchapi.ClusterStateReq{
-		Metrics: []string{"cluster_manager_node", "nodes", "blocks"},
+		// The indices narrow the routing table alone.
+		Metrics: []string{"cluster_manager_node", "nodes", "blocks", "routing_table"}, Indices: []string{".opendistro_security"},
 		Params: opensearchapi.ClusterStateParams{Local: new(true), FilterPath: []string{
-			"cluster_uuid", "cluster_manager_node", "nodes.*.name", "blocks.global", "blocks.indices.*." + floodStageBlock,
+			"cluster_uuid", "cluster_manager_node", "nodes.*.name", "blocks.global", "blocks.indices.*." + floodStageBlock, "routing_table.indices.*.shards.0.primary",
 		}},
 	}, &state)
 	members := Members{UUID: state.UUID, Nodes: map[string]string{}, Blocks: readBlocks(state.Blocks.Global, state.Blocks.Indices)}
+	members.SecurityIndex = len(state.Routing.Indices) > 0
 	if _, early := state.Blocks.Global[stateNotRecovered]; !early {
 		members.Manager = state.Nodes[state.Manager].Name
 	}

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
 	"github.com/opensearch-project/opensearch-go/v4/plugins/security"
 )
 
@@ -51,14 +50,4 @@ func (c *Client) User(ctx context.Context, name string) (*User, error) {
 // PutUser creates or replaces a user. The request of opensearch-go cannot reserve one.
 func (c *Client) PutUser(ctx context.Context, name string, user User) error {
 	return c.Do(ctx, http.MethodPut, "/_plugins/_security/api/internalusers/"+url.PathEscape(name), user, nil)
-}
-
-// HasSecurityIndex reports whether the index of the users and roles exists. A node
-// goes on with those that it has loaded even if not.
-func (c *Client) HasSecurityIndex(ctx context.Context) (bool, error) {
-	_, err := c.Indices.Exists(ctx, opensearchapi.IndicesExistsReq{Indices: []string{".opendistro_security"}})
-	if HasStatus(err, http.StatusNotFound) {
-		return false, nil
-	}
-	return err == nil, err
 }

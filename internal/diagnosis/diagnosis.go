@@ -32,6 +32,8 @@ type Finding struct {
 	Fix      string `json:"fix"`
 	Evidence string `json:"evidence"`
 	Command  string `json:"command"`
+	// MayPass says that it can end with no help from the operator.
+	MayPass bool `json:"-"`
 }
 
 // Site is what a command needs to know of the deployment.

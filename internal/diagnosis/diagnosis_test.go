@@ -1,7 +1,6 @@
 package diagnosis
 
 import (
-	"crypto/x509"
 	"encoding/json"
 	"testing"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"opensearch-charm/internal/api"
+	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/setting"
 	"opensearch-charm/juju"
 )
@@ -49,9 +49,9 @@ func TestShardLimit(t *testing.T) {
 
 func TestCertificate(t *testing.T) {
 	start := time.Unix(0, 0)
-	leaf := &x509.Certificate{NotBefore: start, NotAfter: start.AddDate(0, 0, 90)}
+	leaf := api.Certificate{Layer: "http", End: start.AddDate(0, 0, 90)}
 	for days, want := range map[int][]string{10: nil, 89: {"warning certificate-expiry"}, 90: {"critical certificate-expiry"}} {
-		assert.Equal(t, want, kinds(site.Certificate("db/0", "http", leaf, start.AddDate(0, 0, days))...), days)
+		assert.Equal(t, want, kinds(site.Certificate("db/0", leaf, start.AddDate(0, 0, 60), start.AddDate(0, 0, days))...), days)
 	}
 }
 
@@ -69,7 +69,7 @@ func TestBackup(t *testing.T) {
 }
 
 func TestAFullVolume(t *testing.T) {
-	findings := site.Volumes("db/0", []Space{{"/data", 1000, 500}, {"/logs", 1000, 0}})
+	findings := site.Volumes("db/0", node.FullAmong(node.Space{Path: "/data", Size: 1000, Available: 500}, node.Space{Path: "/logs", Size: 1000}, node.Space{Path: "/unknown"}))
 	require.Len(t, findings, 1)
 	assert.Equal(t, "/logs is full on db/0", findings[0].Problem)
 }

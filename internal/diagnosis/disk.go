@@ -9,7 +9,9 @@ import (
 
 	"opensearch-charm/internal/api"
 	"opensearch-charm/internal/cluster"
+	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/setting"
+	"opensearch-charm/juju"
 )
 
 // Blocks finds what the cluster refuses to write.
@@ -78,21 +80,13 @@ func free(size, available int64) string {
 	return units.BytesSize(float64(available)) + " free of " + units.BytesSize(float64(size))
 }
 
-// Space is the room on one of a unit's volumes.
-type Space struct {
-	Path            string
-	Size, Available int64
-}
-
-// Volumes finds those of a unit that are full, whether or not its node runs.
-func (s Site) Volumes(unit string, volumes []Space) (findings []Finding) {
-	for _, volume := range volumes {
-		if volume.Available*100 < volume.Size {
-			findings = append(findings, Finding{
-				Severity: Critical, Kind: "full-volume", Problem: fmt.Sprintf("%s is full on %s", volume.Path, unit), Fix: "grow its claim, or free some space",
-				Evidence: free(volume.Size, volume.Available), Command: fmt.Sprintf("juju ssh --container opensearch %s du -hd2 %s", unit, volume.Path),
-			})
-		}
+// Volumes makes a finding of each of a unit's volumes that is full.
+func (s Site) Volumes(unit juju.Unit, full node.FullVolumes) (findings []Finding) {
+	for _, volume := range full {
+		findings = append(findings, Finding{
+			Severity: Critical, Kind: "full-volume", Problem: fmt.Sprintf("%s is full on %s", volume.Path, unit), Fix: "grow its claim, or free some space",
+			Evidence: free(volume.Size, volume.Available), Command: fmt.Sprintf("juju ssh --container opensearch %s du -hd2 %s", unit, volume.Path),
+		})
 	}
 	return findings
 }

@@ -26,7 +26,7 @@ type Unassigned struct {
 func (s Site) Shards(group Unassigned) Finding {
 	index := "/" + url.PathEscape(group.Indices[0])
 	f := Finding{
-		Severity: Warning, Kind: "unassigned-shards", Problem: "health is yellow",
+		Severity: Warning, Kind: "unassigned-shards", Problem: "health is yellow", MayPass: true,
 		Evidence: fmt.Sprintf("a replica is unassigned in %s: %s", cluster.Some(group.Indices), cmp.Or(group.Words, group.Cause)),
 		Command:  s.curl("GET", "/_cluster/allocation/explain?pretty", ""),
 	}

@@ -1,14 +1,12 @@
 package diagnosis
 
 import (
-	"crypto/x509"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"opensearch-charm/internal/api"
-	"opensearch-charm/internal/pki"
 	"opensearch-charm/internal/setting"
 	"opensearch-charm/juju"
 )
@@ -27,18 +25,18 @@ func (s Site) Hidden(wanted setting.Map, settings api.Settings) (findings []Find
 	return findings
 }
 
-// Certificate finds one that should have been renewed by now.
-func (s Site) Certificate(unit juju.Unit, layer string, leaf *x509.Certificate, now time.Time) []Finding {
-	if now.Before(pki.RenewAt(leaf)) {
+// Certificate finds one of a unit's that should have been renewed when it was due.
+func (s Site) Certificate(unit juju.Unit, certificate api.Certificate, due, now time.Time) []Finding {
+	if now.Before(due) {
 		return nil
 	}
 	f := Finding{
-		Severity: Warning, Kind: "certificate-expiry", Problem: fmt.Sprintf("the %s certificate of %s is near its end", layer, unit),
-		Evidence: fmt.Sprintf("%s signed it until %s", leaf.Issuer.CommonName, leaf.NotAfter.UTC().Format(time.RFC3339)),
+		Severity: Warning, Kind: "certificate-expiry", Problem: fmt.Sprintf("the %s certificate of %s is near its end", certificate.Layer, unit),
+		Evidence: fmt.Sprintf("%s signed it until %s", certificate.Issuer, certificate.End.UTC().Format(time.RFC3339)),
 		Fix:      "have the unit renew it, and see whether the provider answers", Command: fmt.Sprintf("juju run %s status-detail", unit),
 	}
-	if !now.Before(leaf.NotAfter) {
-		f.Severity, f.Problem = Critical, fmt.Sprintf("the %s certificate of %s has expired", layer, unit)
+	if !now.Before(certificate.End) {
+		f.Severity, f.Problem = Critical, fmt.Sprintf("the %s certificate of %s has expired", certificate.Layer, unit)
 	}
 	return []Finding{f}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"opensearch-charm/internal/node"
@@ -33,7 +34,7 @@ func (c container) prepareLogs(image node.Image, heapMiB int64) (dump bool, err 
 	if err := c.giveToNode(image, node.Home+"/logs"); err != nil {
 		return false, err
 	}
-	if c.free(c.root+node.LogsDir) < logsRoom {
+	if c.space(c.root+node.LogsDir).Available < logsRoom {
 		// An earlier release left one of these at each failure, whatever the room.
 		dumps, _ := filepath.Glob(c.root + node.LogsDir + "/java_pid*.hprof")
 		for _, file := range dumps {
@@ -43,14 +44,27 @@ func (c container) prepareLogs(image node.Image, heapMiB int64) (dump bool, err 
 		}
 	}
 	// A dump has references of 8 bytes where the heap has 4.
-	return c.free(c.root+node.LogsDir) >= logsRoom+2*heapMiB<<20, nil
+	return c.space(c.root+node.LogsDir).Available >= logsRoom+2*heapMiB<<20, nil
 }
 
-// freeSpace returns the bytes that a user can still write, or zero if that is unknown.
-func freeSpace(dir string) int64 {
+// measure counts as available what a user other than root can still write.
+func measure(dir string) node.Space {
 	var volume syscall.Statfs_t
 	if syscall.Statfs(dir, &volume) != nil {
-		return 0
+		return node.Space{}
 	}
-	return int64(volume.Bavail) * volume.Bsize //nolint:gosec // No volume is that large.
+	return node.Space{Path: dir, Size: int64(volume.Blocks) * volume.Bsize, Available: int64(volume.Bavail) * volume.Bsize} //nolint:gosec // No volume is that large.
+}
+
+// noteFull brings the record of full volumes up to date, and reports whether it has changed.
+func (c container) noteFull() bool {
+	known, _ := load[node.FullVolumes](c.root + node.FullFile)
+	full := node.FullAmong(c.space(c.root+node.Volume), c.space(c.root+node.LogsDir))
+	switch {
+	case slices.EqualFunc(known, full, func(a, b node.Space) bool { return a.Path == b.Path }):
+		return false
+	case len(full) == 0:
+		return os.Remove(c.root+node.FullFile) == nil
+	}
+	return store(c.root+node.FullFile, full) == nil
 }

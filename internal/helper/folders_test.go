@@ -48,7 +48,7 @@ func TestTheHeapIsDumpedOnlyWhereItFitsBesideTheLogs(t *testing.T) {
 		1536: {"-XX:+HeapDumpOnOutOfMemoryError -Dimage=own\n", true},
 	} {
 		b := newBox(t)
-		b.free = func(string) int64 { return freeMiB << 20 }
+		b.space = func(string) node.Space { return node.Space{Available: freeMiB << 20} }
 		b.write(dump, "old")
 		b.start(t.Context(), `echo "$OPENSEARCH_JAVA_OPTS"`)
 		assert.Equal(t, want.options, b.stdout.(*tail).String(), freeMiB)
@@ -58,6 +58,6 @@ func TestTheHeapIsDumpedOnlyWhereItFitsBesideTheLogs(t *testing.T) {
 }
 
 func TestFreeSpaceIsThatOfTheVolume(t *testing.T) {
-	assert.Positive(t, freeSpace(t.TempDir()))
-	assert.Zero(t, freeSpace("/no/such/folder"))
+	assert.Positive(t, measure(t.TempDir()).Available)
+	assert.Zero(t, measure("/no/such/folder"))
 }

@@ -37,13 +37,13 @@ type container struct {
 	root           string
 	httpPort       int
 	stdout, stderr io.Writer
-	// free returns the room on a folder's volume, in bytes.
-	free func(dir string) int64
+	// space measures a folder's volume.
+	space func(dir string) node.Space
 }
 
 // Main runs one command and returns the exit code.
 func Main(ctx context.Context, args []string) int {
-	return container{httpPort: node.HTTPPort, stdout: os.Stdout, stderr: os.Stderr, free: freeSpace}.main(ctx, args)
+	return container{httpPort: node.HTTPPort, stdout: os.Stdout, stderr: os.Stderr, space: measure}.main(ctx, args)
 }
 
 func (c container) main(ctx context.Context, args []string) int {

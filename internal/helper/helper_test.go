@@ -34,7 +34,7 @@ func newBox(t *testing.T) *box {
 	address, err := syscall.Getsockname(socket)
 	require.NoError(t, err)
 	b := &box{
-		container: container{root: t.TempDir(), httpPort: address.(*syscall.SockaddrInet4).Port, stdout: &tail{}, stderr: &tail{}, free: freeSpace},
+		container: container{root: t.TempDir(), httpPort: address.(*syscall.SockaddrInet4).Port, stdout: &tail{}, stderr: &tail{}, space: measure},
 		t:         t, socket: socket,
 		image: node.Image{
 			Host: "127.0.0.1", Config: "/etc/opensearch", Owner: containers.Owner{UID: os.Geteuid(), GID: os.Getegid()},

@@ -26,7 +26,7 @@ func (c container) newExporter(image node.Image) *exporter {
 func (e *exporter) follow(ctx context.Context, run string, client *api.Client) {
 	watch, err := load[node.Metrics](e.container.root + node.MetricsFile)
 	if err == nil {
-		err = e.server.Follow(ctx, metrics.State{Metrics: watch, Run: run, Client: client})
+		err = e.server.Follow(ctx, metrics.State{Metrics: watch, Run: run, Client: client, Logs: e.container.space(e.container.root + node.LogsDir)})
 	}
 	if err == nil {
 		e.lastFault = ""

@@ -27,7 +27,7 @@ func (c container) watch(ctx context.Context, notify func(key string) error, pau
 		seen := probe.look(ctx, watch)
 		exporter.follow(ctx, seen.run, probe.client(watch))
 		var due bool
-		if alarm, due = alarm.Check(watch, seen, time.Now()); due {
+		if alarm, due = alarm.Check(watch, seen, time.Now()); c.noteFull() || due {
 			// After a failure Pebble starts another watcher, to which all that it sees is news.
 			if err := notify(node.WakeNotice); err != nil {
 				return err
@@ -76,7 +76,7 @@ func (p *probe) look(ctx context.Context, watch node.Watch) Sight {
 	}
 	secured, _ := client.Secured(ctx)
 	members, _ := client.Members(ctx)
-	return seen.Answered(health, secured, members.Blocks.RefuseWrites())
+	return seen.Answered(health, secured && members.SecurityIndex, members.Blocks.RefuseWrites())
 }
 
 // adminCertificate reads the files at each handshake, since the charm renews them.

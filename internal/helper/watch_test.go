@@ -74,7 +74,8 @@ func (b *box) serve(handler http.HandlerFunc) *pki.CA {
 
 func TestTheWatcherWakesTheCharmOnceForEachChangeThatIsNews(t *testing.T) {
 	b := newBox(t)
-	var health atomic.Value
+	var health, indices atomic.Value
+	indices.Store(`".opendistro_security": {}`)
 	var secured, overloaded atomic.Bool
 	answers := func(fields string) func() { return func() { health.Store(fields) } }
 	answers(`"status":"red"`)()
@@ -82,7 +83,7 @@ func TestTheWatcherWakesTheCharmOnceForEachChangeThatIsNews(t *testing.T) {
 		if overloaded.Load() || r.URL.Path == "/_plugins/_security/health" && !secured.Load() {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
-		_, _ = fmt.Fprintf(w, "{%s}", health.Load())
+		_, _ = fmt.Fprintf(w, `{%s, "routing_table": {"indices": {%s}}}`, health.Load(), indices.Load())
 	})
 	admin, err := ca.Issue(pki.Request{CommonName: "admin", Client: true, Lifetime: time.Hour}, time.Now())
 	require.NoError(t, err)
@@ -105,6 +106,8 @@ func TestTheWatcherWakesTheCharmOnceForEachChangeThatIsNews(t *testing.T) {
 		}, true},
 		change{"the users are lost", func() { secured.Store(false) }, true},
 		change{"they load again", func() { secured.Store(true) }, true},
+		change{"their index is deleted", func() { indices.Store("") }, true},
+		change{"it is made again", func() { indices.Store(`".opendistro_security": {}`) }, true},
 		change{"the manager is lost", answers(`"status":"red"`), true},
 		change{"another election", answers(`"status":"red","discovered_cluster_manager":true`), true},
 		change{"another colour", answers(`"status":"green","discovered_cluster_manager":true`), true},
@@ -136,4 +139,27 @@ func TestAWatcherThatCannotPostItsNoticeEnds(t *testing.T) {
 	b := newBox(t)
 	writes(b, node.WatchFile, node.Watch{At: time.Now()})()
 	assert.ErrorIs(t, b.watch(t.Context(), func(string) error { return refused }, Pause), refused)
+}
+
+func TestTheWatcherTellsOfAVolumeThatFillsOrGetsRoom(t *testing.T) {
+	b := newBox(t)
+	left := int64(500)
+	b.space = func(dir string) node.Space {
+		if dir == b.root+node.LogsDir {
+			return node.Space{Path: node.LogsDir, Size: 1000, Available: left}
+		}
+		return node.Space{Path: node.Volume, Size: 1000, Available: 500}
+	}
+	writes(b, node.WatchFile, node.Watch{Authorities: "any"})()
+	b.follow(
+		change{"the logs fill it", func() { left = 9 }, true},
+		change{"the rest goes", func() {
+			full, err := load[node.FullVolumes](b.root + node.FullFile)
+			require.NoError(t, err)
+			assert.Equal(t, node.FullVolumes{{Path: node.LogsDir, Size: 1000, Available: 9}}, full)
+			left = 0
+		}, false},
+		change{"some are deleted", func() { left = 10 }, true},
+	)
+	assert.NoFileExists(t, b.root+node.FullFile)
 }

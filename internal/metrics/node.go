@@ -138,6 +138,9 @@ func (p *page) addNode(ctx context.Context, client *api.Client, cluster, name st
 		return err
 	}
 	p.add(family{name: "cluster_writes_refused_bool", help: "Whether a full disk or a block on the whole cluster refuses writes."}, oneIf(members.Blocks.RefuseWrites()), "cluster", cluster)
+	if members.Manager != "" {
+		p.add(family{name: "cluster_security_index_bool", help: "Whether the index of the users and roles exists."}, oneIf(members.SecurityIndex), "cluster", cluster)
+	}
 
 	var stats struct {
 		Nodes map[string]object `json:"nodes"`

@@ -47,6 +47,8 @@ type State struct {
 	Run string
 	// Client calls the node.
 	Client *api.Client
+	// Logs is the volume of which the node's statistics say nothing.
+	Logs node.Space
 }
 
 // Server listens only while its state has a login.
@@ -140,6 +142,10 @@ func (p *page) addCharm(state *State, up bool, now time.Time) {
 	p.add(family{name: "suspended_bool", help: "Whether the suspend option holds the node stopped."}, oneIf(state.Suspended), labels...)
 	pending := state.Restarting != "" && state.Restarting == state.Run
 	p.add(family{name: "restart_pending_bool", help: "Whether the node waits for its turn to restart."}, oneIf(pending), labels...)
+	if state.Logs.Size > 0 {
+		p.add(family{name: "logs_volume_total_bytes", help: "Size of the logs volume."}, float64(state.Logs.Size), labels...)
+		p.add(family{name: "logs_volume_available_bytes", help: "Space left on the logs volume."}, float64(state.Logs.Available), labels...)
+	}
 
 	for _, file := range []struct{ layer, path string }{{"http", state.HTTPCertFile}, {"transport", state.TransportCertFile}} {
 		text, _ := os.ReadFile(file.path) // A missing file holds no certificate.

@@ -40,14 +40,16 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	answers := http.NewServeMux()
-	answers.HandleFunc("/_cluster/state/", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"blocks": {"global": {"6": {}}}}`) })
+	answers.HandleFunc("/_cluster/state/", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"cluster_manager_node": "ID", "nodes": {"ID": {"name": "n"}}, "blocks": {"global": {"6": {}}}}`)
+	})
 	answers.HandleFunc("/_cluster/health", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, health) })
 	answers.HandleFunc("/_nodes/_local/stats/", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, stats) })
 	r := &rig{t: t, Server: Server{Address: "127.0.0.1:0"}, ca: world.Must(pki.NewCA("CA", time.Now())), node: httptest.NewServer(answers)}
 	t.Cleanup(r.node.Close)
 	t.Cleanup(func() { assert.NoError(t, r.Close()) })
 	cert := filepath.Join(t.TempDir(), "http.crt")
-	r.state = State{Run: "1", Client: api.New(r.node.URL, r.node.Client().Transport), Metrics: node.Metrics{
+	r.state = State{Run: "1", Logs: node.Space{Size: 100, Available: 7}, Client: api.New(r.node.URL, r.node.Client().Transport), Metrics: node.Metrics{
 		Login: Digest(User, password), Cluster: "c", Node: "n", HTTPCertFile: cert, HTTPKeyFile: cert + ".key",
 	}}
 	r.renew(time.Hour)
@@ -106,6 +108,9 @@ func TestServesWhatTheNodeHasAndNothingElse(t *testing.T) {
 		`opensearch_cluster_status{cluster="c"} 1`,
 		`opensearch_cluster_writes_refused_bool{cluster="c"} 1`,
 		`opensearch_cluster_manager_elected_bool{cluster="c"} 1`,
+		`opensearch_cluster_security_index_bool{cluster="c"} 0`,
+		`opensearch_logs_volume_total_bytes{cluster="c",node="n"} 100`,
+		`opensearch_logs_volume_available_bytes{cluster="c",node="n"} 7`,
 		`opensearch_jvm_uptime_seconds{` + own + `} 1.5`,
 		`# TYPE opensearch_cluster_shards_number gauge
 opensearch_cluster_shards_number{cluster="c",type="active"} 5

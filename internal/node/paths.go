@@ -43,6 +43,7 @@ const (
 	// Written by the helper.
 	RunFile     = Dir + "/run.json"
 	FailureFile = Dir + "/failure.json"
+	FullFile    = Dir + "/full.json"
 )
 
 // The names that Pebble knows.

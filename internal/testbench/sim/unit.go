@@ -249,13 +249,6 @@ func (u *Unit) exec(command containers.Command) ([]byte, error) {
 		_, err := fmt.Sscanf(args[2], "%d:%d", &owner.UID, &owner.GID)
 		return nil, errors.Join(err, u.Pebble.Files.Chown(args[3], owner))
 	}
-	if len(args) == 4 && args[0] == "stat" && args[1] == "--file-system" {
-		if u.Pebble.Files.Write(args[3]+"/probe", nil, containers.Owner{}, 0o600) != nil {
-			return []byte("4096 1000 0"), nil
-		}
-		u.Pebble.Files.Remove(args[3] + "/probe")
-		return []byte("4096 1000 900"), nil
-	}
 	if len(args) > 3 && slices.Equal(args[:3], []string{node.Helper, helper.Run, "opensearch-keystore"}) {
 		return u.keystoreTool(args[3], args[slices.Index(args, "--")+1:])
 	}

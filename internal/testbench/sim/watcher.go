@@ -59,7 +59,7 @@ func (u *Unit) look() helper.Sight {
 	if u.Node == nil || u.Node.Frozen || u.Node.RefusesRequests() || u.watcher.connected != u.Node && !u.connectWatcher() {
 		return seen
 	}
-	return seen.Answered(api.Health(u.Node.Cluster().Health()), u.Node.Secured(), u.Node.Cluster().RefusesWrites())
+	return seen.Answered(api.Health(u.Node.Cluster().Health()), u.Node.Secured() && u.Node.Cluster().HasSecurityIndex(), u.Node.Cluster().RefusesWrites())
 }
 
 // connectWatcher makes a real call, which proves the watcher's certificates.

@@ -199,7 +199,23 @@ tests:
       - {series: 'opensearch_cluster_datanodes_number{cluster="b"}', values: 2x20}
       - {series: 'opensearch_circuitbreaker_tripped_count{node="a",name="parent"}', values: 0+1x20}
       - {series: 'opensearch_circuitbreaker_tripped_count{node="b",name="parent"}', values: 5x20}
+      - {series: 'opensearch_cluster_security_index_bool{cluster="a"}', values: 0x20}
+      - {series: 'opensearch_cluster_security_index_bool{cluster="b"}', values: 1x20}
+      - {series: 'opensearch_logs_volume_total_bytes{node="a"}', values: 100x20}
+      - {series: 'opensearch_logs_volume_available_bytes{node="a"}', values: 4x20}
+      - {series: 'opensearch_logs_volume_total_bytes{node="b"}', values: 100x20}
+      - {series: 'opensearch_logs_volume_available_bytes{node="b"}', values: 6x20}
     alert_rule_test:
+      - alertname: OpenSearchNoSecurityIndex
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical, cluster: a}
+            exp_annotations: {summary: "a has no index of users and roles: run the diagnose action."}
+      - alertname: OpenSearchLogsVolumeFull
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: a}
+            exp_annotations: {summary: "The logs volume of a is over 95% full: delete files in /var/log/opensearch."}
       - alertname: OpenSearchWritesRefused
         eval_time: 2m
         exp_alerts:

@@ -34,6 +34,9 @@ func (p *Part) takeTurn(ctx context.Context) error {
 	p.Peers.Own.RestartDigest = p.Peers.Shared.RestartDigest
 	reasons := p.restartReasons()
 	if !p.Live.Joined {
+		if p.Node.NeedsRepair() {
+			p.ask()
+		}
 		return p.restartBroken(ctx, reasons)
 	}
 	turn := peer.Turn{Unit: p.Juju.Unit, Request: p.Peers.Own.Requests}
@@ -47,10 +50,7 @@ func (p *Part) takeTurn(ctx context.Context) error {
 		return nil
 	}
 	why := cluster.Some(reasons)
-	if p.Peers.Own.Restarting == "" {
-		p.Peers.Own.Requests++
-		p.Peers.Own.Restarting, turn.Request = p.Node.Process.Run.ID, p.Peers.Own.Requests
-	}
+	turn = p.ask()
 	if p.Peers.Upgrading() {
 		return juju.Waiting("to restart for %s: waiting for the upgrade to end", why)
 	}
@@ -85,6 +85,14 @@ func (p *Part) takeTurn(ctx context.Context) error {
 		return err
 	}
 	return juju.Maintenance("restarting for %s", why)
+}
+
+// ask returns the turn that the unit waits for, and asks for one if there is none.
+func (p *Part) ask() peer.Turn {
+	if own := &p.Peers.Own; own.Restarting == "" {
+		own.Requests, own.Restarting = own.Requests+1, p.Node.Process.Run.ID
+	}
+	return peer.Turn{Unit: p.Juju.Unit, Request: p.Peers.Own.Requests}
 }
 
 // restartReasons lists what only a restart can put in force. Settings that the

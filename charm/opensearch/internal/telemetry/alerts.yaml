@@ -48,6 +48,18 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The data volume of {{ $labels.node }} is over 93% full, and writes stop at 95%."
+      - alert: OpenSearchLogsVolumeFull
+        expr: opensearch_logs_volume_available_bytes{%%juju_topology%%} / opensearch_logs_volume_total_bytes{%%juju_topology%%} < 0.05
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The logs volume of {{ $labels.node }} is over 95% full: delete files in /var/log/opensearch."
+      - alert: OpenSearchNoSecurityIndex
+        expr: max by (cluster) (opensearch_cluster_security_index_bool{%%juju_topology%%}) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.cluster }} has no index of users and roles: run the diagnose action."
       - alert: OpenSearchWritesRefused
         expr: max by (cluster) (opensearch_cluster_writes_refused_bool{%%juju_topology%%}) == 1
         for: 1m

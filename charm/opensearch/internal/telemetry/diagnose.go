@@ -15,6 +15,7 @@ import (
 	"opensearch-charm/internal/diagnosis"
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/peer"
+	"opensearch-charm/internal/pki"
 )
 
 // diagnose is the diagnose action. What it cannot ask is a finding too, so it always answers.
@@ -39,7 +40,11 @@ func (p *Part) diagnose(ctx context.Context) (map[string]string, error) {
 	check("this unit", p.checkUnit)
 	if p.Unit.Authority != nil && p.Live.Cluster(ctx) != nil {
 		findings = append(findings, p.site().Blocks(p.Live.Members.Blocks)...)
-		check("the security index", p.checkSecurityIndex)
+		if p.Live.Members.SecurityIndex {
+			check("the certificates of the other nodes", p.checkCertificates)
+		} else {
+			findings = append(findings, p.site().NoSecurityIndex())
+		}
 		check("the shards", p.checkShards)
 		check("the nodes and settings", p.checkNodes)
 		check("the restart rules", p.checkRoll)
@@ -73,23 +78,30 @@ func (p *Part) checkUnit(ctx context.Context) ([]diagnosis.Finding, error) {
 		// Another unit's node may answer all the same.
 		return nil, cmp.Or(p.Unit.ReadAuthority(ctx), err)
 	}
-	space, err := p.Volume.Space(ctx)
-	findings := p.site().Volumes(string(p.Juju.Unit), space)
+	full, err := p.Volume.Full()
+	findings := p.site().Volumes(p.Juju.Unit, full)
 	for _, use := range []workload.Use{workload.Transport, workload.HTTP} {
 		pair, readErr := p.Files.ReadPair(use)
 		if leaf, unwritten := pair.Leaf(); unwritten == nil {
-			findings = append(findings, p.site().Certificate(p.Juju.Unit, string(use), leaf, p.Now())...)
+			certificate := api.Certificate{Layer: string(use), Issuer: leaf.Issuer.String(), End: leaf.NotAfter}
+			findings = append(findings, p.site().Certificate(p.Juju.Unit, certificate, pki.RenewAt(leaf), p.Now())...)
 		}
 		err = cmp.Or(err, readErr)
 	}
 	return findings, err
 }
 
-func (p *Part) checkSecurityIndex(ctx context.Context) ([]diagnosis.Finding, error) {
-	if has, err := p.Live.Client.HasSecurityIndex(ctx); has || err != nil {
-		return nil, err
+// checkCertificates cannot know when another node's was due, so it goes by the time that is left.
+func (p *Part) checkCertificates(ctx context.Context) (findings []diagnosis.Finding, _ error) {
+	little := min(48*time.Hour, p.Peers.Shared.CertificateLifetime/4)
+	byNode, err := p.Live.Client.Certificates(ctx)
+	delete(byNode, p.Juju.Unit.Pod())
+	for _, other := range p.Peers.EveryUnit() {
+		for _, certificate := range byNode[other.Pod()] {
+			findings = append(findings, p.site().Certificate(other, certificate, certificate.End.Add(-little), p.Now())...)
+		}
 	}
-	return []diagnosis.Finding{p.site().NoSecurityIndex()}, nil
+	return findings, err
 }
 
 func (p *Part) checkShards(ctx context.Context) ([]diagnosis.Finding, error) {
@@ -99,11 +111,8 @@ func (p *Part) checkShards(ctx context.Context) ([]diagnosis.Finding, error) {
 		return nil, err
 	}
 	// An index is told of once, for the worst that it lacks.
-	worstFirst := slices.Clone(copies)
-	slices.SortStableFunc(worstFirst, func(a, b api.Copy) int {
-		return slices.Index([]bool{true, false}, a.Primary) - slices.Index([]bool{true, false}, b.Primary)
-	})
-	findings, err := p.unassigned(ctx, worstFirst)
+	primaries := slices.DeleteFunc(slices.Clone(copies), func(shard api.Copy) bool { return !shard.Primary })
+	findings, err := p.unassigned(ctx, slices.Concat(primaries, copies))
 	return append(findings, p.site().Replicas(copies, health.DataNodes)...), err
 }
 

@@ -25,7 +25,7 @@ func (p *Part) reportHealth(ctx context.Context) error {
 		return nil
 	}
 	for _, finding := range p.site().Blocks(p.Live.Members.Blocks) {
-		p.Report("cluster", statusOf(finding, juju.StateBlocked))
+		p.Report("cluster", statusOf(finding))
 	}
 	if !p.Peers.Shared.AdminReady {
 		return juju.Waiting("waiting for the leader to create the admin user").UntilEvent()
@@ -35,10 +35,8 @@ func (p *Part) reportHealth(ctx context.Context) error {
 		return err
 	}
 	p.Alarm.Health = health
-	if has, err := p.Live.Client.HasSecurityIndex(ctx); err != nil {
-		return err
-	} else if !has {
-		return statusOf(p.site().NoSecurityIndex(), juju.StateBlocked)
+	if !p.Live.Members.SecurityIndex {
+		return statusOf(p.site().NoSecurityIndex())
 	}
 	if health.Status == api.Red {
 		return p.explainRed(ctx)
@@ -56,13 +54,24 @@ func (p *Part) reportHealth(ctx context.Context) error {
 	return nil
 }
 
-// statusOf shows a critical finding in the given state, and any other as a note.
-func statusOf(finding diagnosis.Finding, state juju.State) juju.Status {
+// reportVolumes tells of a volume that the watcher has found full.
+func (p *Part) reportVolumes(context.Context) error {
+	full, err := p.Volume.Full()
+	for _, finding := range p.site().Volumes(p.Juju.Unit, full) {
+		p.Report("volume", statusOf(finding))
+	}
+	return err
+}
+
+// statusOf shows a finding that is not critical as a note.
+func statusOf(finding diagnosis.Finding) juju.Status {
 	status := juju.Active("%s: %s; %s", finding.Problem, finding.Fix, finding.Evidence)
 	if finding.Severity != diagnosis.Critical {
 		return status
 	}
-	status.State = state
+	if status.State = juju.StateBlocked; finding.MayPass {
+		status.State = juju.StateWaiting
+	}
 	return status.Urgent()
 }
 
@@ -80,7 +89,7 @@ func (p *Part) explainYellow(ctx context.Context, health api.Health) error {
 	}
 	group := diagnosis.Unassigned{Indices: []string{explanation.Index}}
 	group.Cause, group.Words = explanation.Cause()
-	return statusOf(p.site().Shards(group), juju.StateActive)
+	return statusOf(p.site().Shards(group))
 }
 
 func (p *Part) explainRed(ctx context.Context) error {
@@ -97,11 +106,7 @@ func (p *Part) explainRed(ctx context.Context) error {
 	}
 	findings, err := p.unassigned(ctx, primaries)
 	for _, finding := range findings {
-		if finding.Kind == "undrained-node" {
-			p.Report("cluster", statusOf(finding, juju.StateBlocked))
-		} else {
-			p.Report("cluster", statusOf(finding, juju.StateWaiting))
-		}
+		p.Report("cluster", statusOf(finding))
 	}
 	return err
 }

@@ -120,7 +120,7 @@ func (n *Node) runNode(ctx context.Context) error {
 	case failure.Run != "" && stored.Digest(n.Process.Run.Boot) != stored.Digest(n.Files.Staged):
 		// Pebble is repeating a start that failed. Do not wait for it to fail again.
 		err = n.Restart(ctx, "starting OpenSearch with other files")
-	case n.needsRepair(ctx):
+	case n.NeedsRepair() && n.mayRepair(ctx):
 		err = n.Restart(ctx, "starting OpenSearch with other files")
 	case n.Process.booting() && n.outdated():
 		// Nobody can tell which files it has read, and it serves nothing yet.

@@ -73,9 +73,8 @@ func (v *Volume) excused(ctx context.Context) bool {
 	return v.Live.Local != nil && !v.Live.OthersAreThere(ctx) || v.Ledger.Good == nil && v.Live.Cluster(ctx) != nil
 }
 
-// needsRepair reports whether a node that is of no use should get its new files with
-// no turn, which it could not ask for.
-func (n *Node) needsRepair(ctx context.Context) bool {
+// NeedsRepair reports whether a node that has been of no use for long has other files to try.
+func (n *Node) NeedsRepair() bool {
 	if !n.useless {
 		return false
 	}
@@ -83,17 +82,21 @@ func (n *Node) needsRepair(ctx context.Context) bool {
 	reasons := node.RestartReasons(n.Process.Run.Boot, n.Files.Staged, accepted.Verdicts, accepted.Covered)
 	// With no cluster to ask, a live key has no verdict yet. But inputs that have
 	// changed in any way need a new start to be judged by.
-	if !slices.ContainsFunc(reasons, func(key string) bool {
+	return slices.ContainsFunc(reasons, func(key string) bool {
 		return n.neverServed || catalog.Lookup(n.Image.Version, key).Verdict != setting.Dynamic
-	}) {
-		return false
-	}
+	})
+}
+
+// mayRepair reports whether such a node may restart now. One that refuses every
+// request may still vote and hold shards, and then it needs a turn like any other.
+func (n *Node) mayRepair(ctx context.Context) bool {
 	if n.Live.Cluster(ctx) == nil || !n.Live.Members.Has(n.Juju.Unit.Pod()) {
 		return true
 	}
-	// It is deaf, but it votes and holds shards.
 	turn := n.Peers.Shared.Turn
-	return n.Live.Roster().Absence() == "" && (turn == nil || turn.Unit == n.Juju.Unit || n.Peers.Of(turn.Unit).Finished(*turn))
+	holds := turn != nil && turn.Unit == n.Juju.Unit && !n.Peers.Own.Finished(*turn)
+	// An upgrade grants no turns.
+	return n.Live.Roster().Absence() == "" && (holds || n.Peers.Upgrading())
 }
 
 // failureToServe names the suspects, which such a node does not do itself.

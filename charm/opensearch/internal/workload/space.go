@@ -1,31 +1,18 @@
 package workload
 
 import (
-	"context"
-	"fmt"
 	"strings"
 
-	"opensearch-charm/containers"
-	"opensearch-charm/internal/diagnosis"
 	"opensearch-charm/internal/node"
 	"opensearch-charm/juju"
 )
 
-// Space measures the data and the logs volume, which Pebble cannot.
-func (v *Volume) Space(ctx context.Context) ([]diagnosis.Space, error) {
-	volumes := []diagnosis.Space{{Path: node.Volume}, {Path: node.LogsDir}}
-	for i := range volumes {
-		out, err := v.container.Exec(ctx, containers.Command{Args: []string{"stat", "--file-system", "--format=%S %b %a", volumes[i].Path}})
-		if err != nil {
-			return nil, err
-		}
-		var size, blocks, available int64
-		if _, err := fmt.Sscan(string(out), &size, &blocks, &available); err != nil {
-			return nil, fmt.Errorf("cannot measure %s: %w", volumes[i].Path, err)
-		}
-		volumes[i].Size, volumes[i].Available = size*blocks, size*available
+// Full returns the volumes that the watcher has found full.
+func (v *Volume) Full() (node.FullVolumes, error) {
+	if !v.Node.exists(node.FullFile) {
+		return nil, nil
 	}
-	return volumes, nil
+	return readRecord[node.FullVolumes](v.container, node.FullFile)
 }
 
 // outOfSpace returns the status for what the node or Pebble says of a full volume, or nil.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/setting"
 )
 
@@ -190,7 +191,7 @@ func (c *Cluster) Voters() []*Node {
 }
 
 func (n *Network) clusterRoutes() {
-	n.Handle("GET /_cluster/state/cluster_manager_node,nodes,blocks", func(r Request) (int, any) {
+	n.Handle("GET /_cluster/state/cluster_manager_node,nodes,blocks,routing_table/"+securityIndex, func(r Request) (int, any) {
 		answer, nodes := object{"cluster_uuid": "_na_"}, object{r.Node.disk.id: object{"name": r.Node.Name}}
 		if known := r.Node.disk.cluster; known != nil {
 			answer["cluster_uuid"] = known.UUID
@@ -199,6 +200,9 @@ func (n *Network) clusterRoutes() {
 			answer["cluster_manager_node"], answer["blocks"] = r.Cluster.Manager.disk.id, r.Cluster.blocks()
 			for _, member := range r.Cluster.Members {
 				nodes[member.disk.id] = object{"name": member.Name}
+			}
+			if r.Cluster.HasSecurityIndex() {
+				answer["routing_table"] = object{"indices": object{securityIndex: object{}}}
 			}
 		}
 		answer["nodes"] = nodes

@@ -42,6 +42,9 @@ func (c *Cluster) secure() {
 	}
 }
 
+// HasSecurityIndex reports whether there is a cluster, and it has that index.
+func (c *Cluster) HasSecurityIndex() bool { return c != nil && c.Indices[securityIndex] != nil }
+
 // Secured reports whether the node has loaded its users.
 func (n *Node) Secured() bool { return n.secured }
 
@@ -84,12 +87,7 @@ func (n *Network) securityRoutes() {
 		}
 		return http.StatusOK, object{"mode": "strict", "status": "UP"}
 	})
-	n.HandleElected("HEAD /"+securityIndex, func(r Request) (int, any) {
-		if r.Cluster.Indices[securityIndex] == nil {
-			return http.StatusNotFound, nil
-		}
-		return http.StatusOK, nil
-	})
+	n.HandleSecured("GET /_plugins/_security/api/certificates", listCertificates)
 	n.Handle("PUT /_plugins/_security/api/ssl/{layer}/reloadcerts", reloadCertificate)
 	serveResources(n, "internalusers", func(c *Cluster) map[string]User { return c.Users }, func(user User) User {
 		user.Hash = ""
