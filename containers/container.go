@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"path"
 	"reflect"
 	"strings"
@@ -169,16 +170,8 @@ func (c *Container) outdate(file string) {
 	within := func(inner, outer string) bool {
 		return strings.HasPrefix(inner+"/", strings.TrimSuffix(outer, "/")+"/")
 	}
-	for known := range c.contents {
-		if within(known, file) {
-			delete(c.contents, known)
-		}
-	}
-	for known := range c.folders {
-		if within(known, file) || within(file, known) {
-			delete(c.folders, known)
-		}
-	}
+	maps.DeleteFunc(c.contents, func(known string, _ result[[]byte]) bool { return within(known, file) })
+	maps.DeleteFunc(c.folders, func(known string, _ result[[]FileInfo]) bool { return within(known, file) || within(file, known) })
 }
 
 // Exec runs a command and returns its standard output.

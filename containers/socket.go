@@ -67,14 +67,9 @@ func wrap(err error, verb, object string) error {
 	if err == nil {
 		return nil
 	}
-	var (
-		answer *client.Error
-		lost   client.ConnectionError
-	)
-	switch {
-	case errors.As(err, &answer) && (answer.Kind == client.ErrorKindNotFound || answer.StatusCode == http.StatusNotFound):
+	if answer, ok := errors.AsType[*client.Error](err); ok && (answer.Kind == client.ErrorKindNotFound || answer.StatusCode == http.StatusNotFound) {
 		err = fs.ErrNotExist
-	case errors.As(err, &lost):
+	} else if lost, ok := errors.AsType[client.ConnectionError](err); ok {
 		err = fmt.Errorf("%w: %s", ErrUnreachable, lost.Unwrap().Error())
 	}
 	return fmt.Errorf("cannot %s %s: %w", verb, object, err)

@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/rpc"
 	"os/exec"
-	"slices"
 	"time"
 )
 
@@ -26,8 +25,6 @@ type Agent struct {
 	contextID, dir string
 	conn           net.Conn
 	client         *rpc.Client
-	// leader is the answer that proved the protocol, until somebody asks for it.
-	leader *Output
 }
 
 // The fields of Juju's jujuc request, which gob matches by name.
@@ -54,14 +51,12 @@ func DialAgent(ctx context.Context, getenv func(string) string) *Agent {
 	}
 	agent.conn, agent.client = conn, rpc.NewClient(conn)
 	// Try the protocol with a read, so that no write is ever sent both ways.
-	// Every hook asks this question, and the agent answers it from memory.
+	// The agent answers this one from memory.
 	deadline, _ := ctx.Deadline()
 	out, err := agent.call(deadline, "is-leader", []string{jsonFormat}, nil)
 	if answer := string(bytes.TrimSpace(out.Stdout)); err != nil || answer != "true" && answer != "false" {
 		agent.Close()
-		return agent
 	}
-	agent.leader = &out
 	return agent
 }
 
@@ -75,10 +70,6 @@ func (a *Agent) Close() {
 
 // Run implements Runner.
 func (a *Agent) Run(tool string, args []string, stdin []byte) (Output, error) {
-	if known := a.leader; known != nil && tool == "is-leader" && slices.Equal(args, []string{jsonFormat}) {
-		a.leader = nil
-		return *known, nil
-	}
 	if a.client != nil {
 		return a.call(time.Now().Add(toolTimeout), tool, args, stdin)
 	}

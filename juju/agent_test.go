@@ -86,7 +86,7 @@ func TestAgentUsesTheSocket(t *testing.T) {
 	server := &Jujuc{context: "ours", leader: "true\n"}
 	agent := dial(t.Context(), t, server.serve)
 	assert.True(t, world.Must(juju.NewClient(juju.Hook{}, agent).IsLeader()))
-	assert.EqualValues(t, 1, server.calls.Load(), "the trial of the protocol serves as the hook's question")
+	assert.EqualValues(t, 2, server.calls.Load(), "the trial of the protocol, and the question")
 	assert.Equal(t, juju.Output{Code: 2, Stdout: []byte("in"), Stderr: []byte("socket a b")}, world.Must(agent.Run("state-set", []string{"a b"}, []byte("in"))))
 	_, err := agent.Run("crash", []string{"x"}, nil)
 	assert.ErrorContains(t, err, "bad request", "a call that may have been applied is not sent the other way")

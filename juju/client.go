@@ -100,11 +100,7 @@ func (c *Client) once(tool string, args ...string) ([]byte, error) {
 // forget drops the facts whose command starts with the given words.
 func (c *Client) forget(words ...string) {
 	prefix := factKey(words...)
-	for key := range c.facts {
-		if strings.HasPrefix(key, prefix) {
-			delete(c.facts, key)
-		}
-	}
+	maps.DeleteFunc(c.facts, func(key string, _ fact) bool { return strings.HasPrefix(key, prefix) })
 }
 
 // ForgetFailures makes the questions that Juju failed to answer be asked again.

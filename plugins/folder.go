@@ -49,7 +49,6 @@ func (f Folder) manifests() ([]fs.DirEntry, error) {
 	if len(entries) > maxManifests {
 		return nil, fmt.Errorf("it has more than the limit of %d manifests", maxManifests)
 	}
-	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	return entries, nil
 }
 

@@ -17,12 +17,9 @@ func within(version, versions string) bool {
 	if versions == "" {
 		return true
 	}
-	parsed, err := parseVersion(version)
-	if err != nil {
-		return false
-	}
+	parsed, versionErr := parseVersion(version)
 	constraint, err := semver.NewConstraint(versions)
-	return err == nil && constraint.Check(parsed)
+	return versionErr == nil && err == nil && constraint.Check(parsed)
 }
 
 // parseVersion takes 3.5.0-SNAPSHOT for 3.5.0, as OpenSearch does.

@@ -2,7 +2,6 @@ package relations
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -13,24 +12,14 @@ import (
 
 // Certificates is the requiring side of the tls-certificates interface, for
 // certificates of this unit. Its context is a *CertificateOffer.
-type Certificates struct {
-	client    *juju.Client
-	endpoint  string
-	configure Callback
-}
+type Certificates struct{ base }
 
 var _ Handler = (*Certificates)(nil)
 
 // NewCertificates returns the handler of an endpoint with the tls-certificates interface.
 func NewCertificates(client *juju.Client, endpoint string, configure Callback) *Certificates {
-	return &Certificates{client: client, endpoint: endpoint, configure: configure}
+	return &Certificates{base{client, endpoint, configure}}
 }
-
-// Endpoint implements Handler.
-func (c *Certificates) Endpoint() string { return c.endpoint }
-
-// Handle implements Handler.
-func (c *Certificates) Handle(ctx context.Context, _ juju.Event) error { return c.configure(ctx) }
 
 // Ready implements Handler. It is true as soon as there is a provider, since only
 // the holder of a key can tell whether an answer is the one that it waits for.
@@ -68,12 +57,8 @@ func (c *Certificates) Request(csrs ...string) error {
 // Offer returns what the provider has published, or nil if there is no relation.
 // For data that is malformed, the error is a blocked juju.Status.
 func (c *Certificates) Offer() (*CertificateOffer, error) {
-	relations, err := c.client.Relations(c.endpoint)
-	if err != nil || len(relations) == 0 {
-		return nil, err
-	}
-	bag, err := RemoteBag(c.client, relations[0])
-	if err != nil {
+	relation, bag, err := c.provider()
+	if err != nil || relation == nil {
 		return nil, err
 	}
 	var offer CertificateOffer

@@ -2,7 +2,6 @@ package relations
 
 import (
 	"cmp"
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -56,24 +55,14 @@ func (r ClientRequest) InClear(field string) bool {
 
 // Clients is the providing side of the opensearch_client interface, in formats
 // v0 and v1. Its context is a []Client.
-type Clients struct {
-	client    *juju.Client
-	endpoint  string
-	configure Callback
-}
+type Clients struct{ base }
 
 var _ Handler = (*Clients)(nil)
 
 // NewClients returns the handler of an endpoint with the opensearch_client interface.
 func NewClients(client *juju.Client, endpoint string, configure Callback) *Clients {
-	return &Clients{client: client, endpoint: endpoint, configure: configure}
+	return &Clients{base{client, endpoint, configure}}
 }
-
-// Endpoint implements Handler.
-func (c *Clients) Endpoint() string { return c.endpoint }
-
-// Handle implements Handler.
-func (c *Clients) Handle(ctx context.Context, _ juju.Event) error { return c.configure(ctx) }
 
 // Ready implements Handler. A provider waits for nobody.
 func (c *Clients) Ready() (bool, error) { return true, nil }

@@ -16,6 +16,14 @@ func newOffer(client *juju.Client, endpoint string, configure Callback) offer {
 // Related lists the relations of the endpoint.
 func (o offer) Related() ([]juju.Relation, error) { return o.client.Relations(o.endpoint) }
 
+func (o offer) publish(write func(*juju.Client, []juju.Relation) error) error {
+	related, err := o.Related()
+	if err != nil {
+		return err
+	}
+	return write(o.client, related)
+}
+
 // Prometheus is the providing side of the prometheus_scrape interface.
 type Prometheus struct{ offer }
 
@@ -25,21 +33,13 @@ func NewPrometheus(client *juju.Client, endpoint string, configure Callback) *Pr
 }
 
 // SetScrape gives every scraper the job and the rules, on the leader.
-func (p *Prometheus) SetScrape(scrape Scrape) error {
-	related, err := p.Related()
-	if err != nil {
-		return err
-	}
-	return scrape.Publish(p.client, related)
-}
+func (p *Prometheus) SetScrape(scrape Scrape) error { return p.publish(scrape.Publish) }
 
 // SetTarget tells every scraper where this unit is scraped.
 func (p *Prometheus) SetTarget(host string) error {
-	related, err := p.Related()
-	if err != nil {
-		return err
-	}
-	return PublishScrapeTarget(p.client, related, host)
+	return p.publish(func(client *juju.Client, related []juju.Relation) error {
+		return PublishScrapeTarget(client, related, host)
+	})
 }
 
 // Grafana is the providing side of the grafana_dashboard interface.
@@ -51,10 +51,4 @@ func NewGrafana(client *juju.Client, endpoint string, configure Callback) *Grafa
 }
 
 // SetDashboard gives every Grafana the dashboard, on the leader.
-func (g *Grafana) SetDashboard(dashboard Dashboard) error {
-	related, err := g.Related()
-	if err != nil {
-		return err
-	}
-	return dashboard.Publish(g.client, related)
-}
+func (g *Grafana) SetDashboard(dashboard Dashboard) error { return g.publish(dashboard.Publish) }

@@ -3,7 +3,6 @@ package relations
 import (
 	"bytes"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -38,31 +37,21 @@ type dashboardTemplate struct {
 	AltUID          string   `json:"dashboard_alt_uid"`
 }
 
-// Publish writes the dashboard, on the leader. It compresses only for a
-// relation that does not have it yet.
+// Publish writes the dashboard, on the leader.
 func (d Dashboard) Publish(client *juju.Client, related []juju.Relation) error {
 	for _, relation := range related {
-		origin := topologyOf(client, "")
-		digest := stored.Digest(d, origin)
-		bag, err := client.AppBag(relation, origin.Application)
-		if ignoreGone(err) != nil {
-			return err
+		bag, err := d.encode(topologyOf(client, ""))
+		if err == nil {
+			err = Publish(client, relation, bag)
 		}
-		var published dashboards
-		if err != nil || json.Unmarshal([]byte(bag[dashboardsKey]), &published) == nil && published.UUID == digest {
-			continue
-		}
-		if bag, err = d.encode(digest, origin); err != nil {
-			return err
-		}
-		if err := Publish(client, relation, bag); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (d Dashboard) encode(digest string, origin topology) (juju.Bag, error) {
+func (d Dashboard) encode(origin topology) (juju.Bag, error) {
 	var packed bytes.Buffer
 	// The default dictionary would take tens of megabytes.
 	writer, err := xz.WriterConfig{DictCap: 64 << 10}.NewWriter(&packed)
@@ -73,7 +62,7 @@ func (d Dashboard) encode(digest string, origin topology) (juju.Bag, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot compress dashboard %q: %w", d.Name, err)
 	}
-	return jsonBag(map[string]any{dashboardsKey: dashboards{UUID: digest, Templates: map[string]dashboardTemplate{"file:" + d.Name: {
+	return jsonBag(map[string]any{dashboardsKey: dashboards{UUID: stored.Digest(d, origin), Templates: map[string]dashboardTemplate{"file:" + d.Name: {
 		Charm: d.Charm, Content: base64.StdEncoding.EncodeToString(packed.Bytes()),
 		Topology: origin, InjectDropdowns: true, AltUID: stored.Digest(d.Charm, d.Name)[:16],
 	}}}})

@@ -35,6 +35,29 @@ type Publisher interface {
 	Publish() error
 }
 
+// base is the part of a handler that only calls back.
+type base struct {
+	client    *juju.Client
+	endpoint  string
+	configure Callback
+}
+
+// Endpoint implements Handler.
+func (b base) Endpoint() string { return b.endpoint }
+
+// Handle implements Handler.
+func (b base) Handle(ctx context.Context, _ juju.Event) error { return b.configure(ctx) }
+
+// provider returns the endpoint's one relation, or nil, and the other side's data.
+func (b base) provider() (*juju.Relation, juju.Bag, error) {
+	relations, err := b.client.Relations(b.endpoint)
+	if err != nil || len(relations) == 0 {
+		return nil, nil, err
+	}
+	bag, err := RemoteBag(b.client, relations[0])
+	return &relations[0], bag, err
+}
+
 // RemoteBag reads the application databag on the other side of a relation. A
 // relation that Juju is removing reads as empty.
 func RemoteBag(client *juju.Client, relation juju.Relation) (juju.Bag, error) {

@@ -2,7 +2,6 @@ package relations
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"net/url"
 
@@ -11,24 +10,14 @@ import (
 
 // Loki is the requiring side of the loki_push_api interface. Its context is
 // what Endpoints returns.
-type Loki struct {
-	client    *juju.Client
-	endpoint  string
-	configure Callback
-}
+type Loki struct{ base }
 
 var _ Handler = (*Loki)(nil)
 
 // NewLoki returns the handler of an endpoint with the loki_push_api interface.
 func NewLoki(client *juju.Client, endpoint string, configure Callback) *Loki {
-	return &Loki{client: client, endpoint: endpoint, configure: configure}
+	return &Loki{base{client, endpoint, configure}}
 }
-
-// Endpoint implements Handler.
-func (l *Loki) Endpoint() string { return l.endpoint }
-
-// Handle implements Handler.
-func (l *Loki) Handle(ctx context.Context, _ juju.Event) error { return l.configure(ctx) }
 
 // Ready implements Handler.
 func (l *Loki) Ready() (bool, error) {

@@ -1,7 +1,6 @@
 package relations
 
 import (
-	"context"
 	"fmt"
 
 	"opensearch-charm/juju"
@@ -10,24 +9,14 @@ import (
 const leaderReadyKey = "leader_ready"
 
 // Peers is the handler of a peer relation. Its context is the leader's data.
-type Peers struct {
-	client    *juju.Client
-	endpoint  string
-	configure Callback
-}
+type Peers struct{ base }
 
 var _ Handler = (*Peers)(nil)
 
 // NewPeers returns the handler of a peer endpoint.
 func NewPeers(client *juju.Client, endpoint string, configure Callback) *Peers {
-	return &Peers{client: client, endpoint: endpoint, configure: configure}
+	return &Peers{base{client, endpoint, configure}}
 }
-
-// Endpoint implements Handler.
-func (p *Peers) Endpoint() string { return p.endpoint }
-
-// Handle implements Handler.
-func (p *Peers) Handle(ctx context.Context, _ juju.Event) error { return p.configure(ctx) }
 
 // Ready implements Handler. Juju creates the relation after the install hook.
 func (p *Peers) Ready() (bool, error) {

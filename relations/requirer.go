@@ -1,7 +1,6 @@
 package relations
 
 import (
-	"context"
 	"maps"
 	"slices"
 
@@ -20,10 +19,8 @@ type Request struct {
 // Requirer is the requiring side of an interface that uses application
 // databags. Its context is the provider's databag.
 type Requirer struct {
-	client    *juju.Client
-	endpoint  string
-	request   Request
-	configure Callback
+	base
+	request Request
 }
 
 var (
@@ -33,14 +30,8 @@ var (
 
 // NewRequirer returns a handler that asks for request.
 func NewRequirer(client *juju.Client, endpoint string, request Request, configure Callback) *Requirer {
-	return &Requirer{client: client, endpoint: endpoint, request: request, configure: configure}
+	return &Requirer{base{client, endpoint, configure}, request}
 }
-
-// Endpoint implements Handler.
-func (r *Requirer) Endpoint() string { return r.endpoint }
-
-// Handle implements Handler.
-func (r *Requirer) Handle(ctx context.Context, _ juju.Event) error { return r.configure(ctx) }
 
 // Publish implements Publisher.
 func (r *Requirer) Publish() error {

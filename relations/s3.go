@@ -1,7 +1,6 @@
 package relations
 
 import (
-	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -40,11 +39,7 @@ func (c S3Connection) String() string {
 // S3 is the requiring side of both generations of the s3 interface. The first
 // puts the keys in its databag, the second in a secret. Its context is an
 // *S3Connection.
-type S3 struct {
-	client    *juju.Client
-	endpoint  string
-	configure Callback
-}
+type S3 struct{ base }
 
 var (
 	_ Handler       = (*S3)(nil)
@@ -54,14 +49,8 @@ var (
 
 // NewS3 returns the handler of an endpoint with the s3 interface.
 func NewS3(client *juju.Client, endpoint string, configure Callback) *S3 {
-	return &S3{client: client, endpoint: endpoint, configure: configure}
+	return &S3{base{client, endpoint, configure}}
 }
-
-// Endpoint implements Handler.
-func (s *S3) Endpoint() string { return s.endpoint }
-
-// Handle implements Handler.
-func (s *S3) Handle(ctx context.Context, _ juju.Event) error { return s.configure(ctx) }
 
 // Ready implements Handler.
 func (s *S3) Ready() (bool, error) {
@@ -102,16 +91,6 @@ func (s *S3) Publish() error {
 
 func placeholderBucket(relation juju.Relation) string {
 	return "relation-" + strconv.Itoa(relation.ID)
-}
-
-// provider returns the endpoint's one relation, or nil, and the other side's data.
-func (s *S3) provider() (*juju.Relation, juju.Bag, error) {
-	relations, err := s.client.Relations(s.endpoint)
-	if err != nil || len(relations) == 0 {
-		return nil, nil, err
-	}
-	bag, err := RemoteBag(s.client, relations[0])
-	return &relations[0], bag, err
 }
 
 // Connection returns the provider's offer, or nil if there is no relation. The

@@ -5,8 +5,6 @@ import (
 	"net/http"
 	"slices"
 	"time"
-
-	"opensearch-charm/internal/node"
 )
 
 // Certificate is one that a node has loaded.

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -37,12 +38,7 @@ type Members struct {
 
 // Has reports whether a node of that name is in the cluster.
 func (m Members) Has(name string) bool {
-	for _, member := range m.Nodes {
-		if member == name {
-			return true
-		}
-	}
-	return false
+	return slices.Contains(slices.Collect(maps.Values(m.Nodes)), name)
 }
 
 // Members asks the node itself, so it answers with or without a manager.

@@ -26,11 +26,11 @@ type Judgement struct {
 func (c *Client) Judge(ctx context.Context, key string, value *setting.Value) (Judgement, error) {
 	const impossible = "juju.no_such_setting"
 	err := c.UpdateSettings(ctx, Update{Transient: Change{key: value}, Persistent: Change{impossible: new(setting.Text("none"))}})
-	answer, answered := errors.AsType[*Error](err)
+	answer := Refusal(err)
 	switch {
 	case err == nil:
 		return Judgement{}, errors.New("the node took a setting that cannot exist")
-	case !answered || answer.Status != http.StatusBadRequest && answer.Status != http.StatusInternalServerError:
+	case answer == nil:
 		return Judgement{}, err
 	case strings.Contains(answer.Reason, "["+impossible+"]"):
 		return Judgement{Verdict: setting.Dynamic}, nil
@@ -38,6 +38,15 @@ func (c *Client) Judge(ctx context.Context, key string, value *setting.Value) (J
 		return Judgement{Verdict: setting.Static}, nil
 	}
 	return Judgement{Refusal: Describe(answer), Unknown: strings.HasSuffix(answer.Reason, "not recognized")}, nil
+}
+
+// Refusal returns the answer to a settings update if it is a verdict on its content,
+// and not a sign that the cluster cannot take any update now.
+func Refusal(err error) *Error {
+	if answer, ok := errors.AsType[*Error](err); ok && (answer.Status == http.StatusBadRequest || answer.Status == http.StatusInternalServerError) {
+		return answer
+	}
+	return nil
 }
 
 // Describe words the refusal of a settings update.

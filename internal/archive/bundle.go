@@ -73,7 +73,7 @@ func (b *collector) add(name string, mode fs.FileMode, size uint64, open func() 
 	if _, taken := b.files[clean]; taken {
 		return fmt.Errorf("it holds %.120q both at its root and in %s/", clean, b.folder)
 	}
-	b.files[clean] = entry{name: clean, size: int64(min(size, math.MaxInt64)), open: open}
+	b.files[clean] = entry{describe(clean, tar.TypeReg, int64(min(size, math.MaxInt64))), open}
 	return nil
 }
 

@@ -1,12 +1,12 @@
 package archive
 
 import (
+	"archive/tar"
 	"errors"
 	"io"
 	"io/fs"
 	"maps"
 	"slices"
-	"time"
 )
 
 // flatFS is one folder of files, by name.
@@ -14,7 +14,7 @@ type flatFS map[string]entry
 
 func (f flatFS) Open(name string) (fs.File, error) {
 	if name == "." {
-		root := &dir{entry: entry{name: "."}}
+		root := &dir{entry: entry{FileInfo: describe(".", tar.TypeDir, 0)}}
 		for _, name := range slices.Sorted(maps.Keys(f)) {
 			root.left = append(root.left, fs.FileInfoToDirEntry(f[name]))
 		}
@@ -31,25 +31,17 @@ func (f flatFS) Open(name string) (fs.File, error) {
 	return openFile{e, content}, nil
 }
 
-// entry is a file, or the root if it has no open.
+// entry is a file, with the way to its content.
 type entry struct {
-	name string
-	size int64
+	fs.FileInfo
 	open func() (io.ReadCloser, error)
 }
 
-func (e entry) Name() string               { return e.name }
-func (e entry) Size() int64                { return e.size }
-func (e entry) IsDir() bool                { return e.open == nil }
-func (e entry) ModTime() time.Time         { return time.Time{} }
-func (e entry) Sys() any                   { return nil }
-func (e entry) Stat() (fs.FileInfo, error) { return e, nil }
+func (e entry) Stat() (fs.FileInfo, error) { return e.FileInfo, nil }
 
-func (e entry) Mode() fs.FileMode {
-	if e.IsDir() {
-		return fs.ModeDir | 0o555
-	}
-	return 0o444
+// describe returns what a read-only file or folder says of itself.
+func describe(name string, kind byte, size int64) fs.FileInfo {
+	return (&tar.Header{Name: name, Typeflag: kind, Size: size, Mode: 0o444}).FileInfo()
 }
 
 type openFile struct {

@@ -44,7 +44,7 @@ func FuzzDescriptorVersions(f *testing.F) {
 	f.Add("opensearch.version=3.5.0-SNAPSHOT\r\n")
 	f.Add(`dependencies={ opensearch: "[3.0.0,4.0.0)" }`)
 	f.Fuzz(func(t *testing.T, text string) {
-		assert.NotContains(t, versionsOf(readProperties(text)), "\n")
+		assert.NotContains(t, versionsOf(text), "\n")
 	})
 }
 

@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+
+	"opensearch-charm/internal/node"
 )
 
 // MaxPlugin is the size limit of a plugin's zip, which is held in memory.
@@ -44,9 +46,9 @@ func ReadPlugin(data []byte) (Plugin, error) {
 	if err != nil {
 		return Plugin{}, err
 	}
-	properties := readProperties(string(text))
-	plugin := Plugin{Name: properties["name"], Versions: versionsOf(properties)}
-	if plugin.Name == "" || plugin.Versions == "" || properties["classname"] == "" {
+	descriptor := string(text)
+	plugin := Plugin{Name: node.Property(descriptor, "name"), Versions: versionsOf(descriptor)}
+	if plugin.Name == "" || plugin.Versions == "" || node.Property(descriptor, "classname") == "" {
 		return Plugin{}, errors.New("its " + descriptorFile + " needs name, classname and opensearch.version")
 	}
 	return plugin, nil
@@ -80,23 +82,12 @@ func checkEntries(reader *zip.Reader) error {
 	return nil
 }
 
-// readProperties reads as much of Java's format as descriptors use.
-func readProperties(text string) map[string]string {
-	properties := map[string]string{}
-	for line := range strings.Lines(text) {
-		if at := strings.IndexAny(line, "=:"); at > 0 {
-			properties[strings.TrimSpace(line[:at])] = strings.TrimSpace(line[at+1:])
-		}
-	}
-	return properties
-}
-
 // versionsOf reads opensearch.version=3.5.0, or in its place
 // dependencies={ opensearch: "~3.5.0" }. Either may hold an interval.
-func versionsOf(properties map[string]string) string {
-	versions := properties["opensearch.version"]
+func versionsOf(descriptor string) string {
+	versions := node.Property(descriptor, "opensearch.version")
 	if versions == "" {
-		_, versions, _ = strings.Cut(properties["dependencies"], ":")
+		_, versions, _ = strings.Cut(node.Property(descriptor, "dependencies"), ":")
 		versions = strings.Trim(versions, ` "}`)
 	}
 	low, high, interval := strings.Cut(versions, ",")

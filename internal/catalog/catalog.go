@@ -32,27 +32,22 @@ type Setting struct {
 	Default *setting.Value
 }
 
-// rows yields the keys of a version's table, with the rest of their lines.
-func rows(version string) (release string, _ iter.Seq2[string, string]) {
-	table := settings3
+// table returns the release that a version's table is of, and its other lines.
+func table(version string) (release string, rows iter.Seq[string]) {
+	text := settings3
 	if strings.HasPrefix(version, "2.") {
-		table = settings2
+		text = settings2
 	}
-	release, table, _ = strings.Cut(table, "\n")
-	return release, func(yield func(key, rest string) bool) {
-		for line := range strings.Lines(table) {
-			if key, rest, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t"); !yield(key, rest) {
-				return
-			}
-		}
-	}
+	release, text, _ = strings.Cut(strings.TrimSuffix(text, "\n"), "\n")
+	return release, strings.SplitSeq(text, "\n")
 }
 
 // Lookup returns what is known of a key. Its verdict is "" if nothing is.
 func Lookup(version, key string) Setting {
-	release, all := rows(version)
+	release, rows := table(version)
 	var found Setting
-	for known, rest := range all {
+	for row := range rows {
+		known, rest, _ := strings.Cut(row, "\t")
 		verdict, fallback, _ := strings.Cut(rest, "\t")
 		if known == key {
 			found = Setting{Verdict: setting.Verdict(verdict)}
@@ -73,9 +68,10 @@ func Lookup(version, key string) Setting {
 
 // Nearest returns the key that was probably meant by one that is not known, or "".
 func Nearest(version, key string) string {
-	_, all := rows(version)
+	_, rows := table(version)
 	nearest, least := "", 2+len(key)/16
-	for known := range all {
+	for row := range rows {
+		known, _, _ := strings.Cut(row, "\t")
 		if known == key {
 			return ""
 		}

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/setting"
 	"opensearch-charm/internal/stored"
@@ -70,17 +72,14 @@ func (a Accepted) Source(name string) Source {
 
 // Names lists the sources that want anything, or did.
 func (a Accepted) Names() []string {
-	names := slices.AppendSeq(slices.Collect(maps.Keys(a.Good)), maps.Keys(a.Pending))
-	slices.Sort(names)
-	return slices.Compact(names)
+	return sets.List(sets.KeySet(a.Good).Union(sets.KeySet(a.Pending)))
 }
 
 // Inputs merges all sources.
 func (a Accepted) Inputs() node.Inputs {
 	inputs := node.Inputs{Settings: setting.Map{}, Install: map[string]string{}}
 	// A source that is held at an old state yields its keys to one that is not.
-	names := a.Names()
-	for _, name := range slices.Concat(names, slices.Sorted(maps.Keys(a.Pending))) {
+	for _, name := range slices.Concat(a.Names(), slices.Sorted(maps.Keys(a.Pending))) {
 		source := a.Source(name)
 		maps.Copy(inputs.Settings, source.Settings)
 		maps.Copy(inputs.Install, source.Install)

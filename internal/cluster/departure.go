@@ -52,8 +52,7 @@ func Departures(settings api.Settings) (map[string]Departure, error) {
 func Depart(settings api.Settings, name string, record Departure, leaving []string) api.Update {
 	change := api.Change{}
 	want(change, settings, departurePrefix+name, recordValue(record))
-	excluded := setting.Text(strings.Join(leaving, ","))
-	want(change, settings, ExclusionKey, &excluded)
+	want(change, settings, ExclusionKey, new(setting.Text(strings.Join(leaving, ","))))
 	return api.Update{Persistent: change}
 }
 

@@ -2,9 +2,9 @@ package cluster
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"opensearch-charm/internal/api"
 	"opensearch-charm/internal/setting"
@@ -74,13 +74,9 @@ func (a *applier) update(wanted setting.Map, held map[string]bool) (api.Update, 
 	}
 
 	var covered []string
-	dropped := slices.AppendSeq(slices.Collect(maps.Keys(a.owned.Keys)), maps.Keys(a.wanted.Booted))
-	slices.Sort(dropped)
-	for _, key := range slices.Compact(dropped) {
+	dropped := sets.KeySet(a.owned.Keys).Union(sets.KeySet(a.wanted.Booted)).Difference(sets.KeySet(wanted))
+	for _, key := range sets.List(dropped) {
 		entry, ours := a.owned.Keys[key]
-		if _, isWanted := wanted[key]; isWanted {
-			continue
-		}
 		if held[key] {
 			if ours {
 				next.Keys[key] = entry
@@ -121,13 +117,10 @@ func (a *applier) update(wanted setting.Map, held map[string]bool) (api.Update, 
 
 func archivedKeys(settings api.Settings) []string {
 	var keys []string
-	for _, values := range []setting.Map{settings.Persistent, settings.Transient} {
-		for key := range values {
-			if name, archived := strings.CutPrefix(key, archivedPrefix); archived {
-				keys = append(keys, name)
-			}
+	for _, key := range sets.List(sets.KeySet(settings.Persistent).Union(sets.KeySet(settings.Transient))) {
+		if name, archived := strings.CutPrefix(key, archivedPrefix); archived {
+			keys = append(keys, name)
 		}
 	}
-	slices.Sort(keys)
-	return slices.Compact(keys)
+	return keys
 }

@@ -23,8 +23,7 @@ func readRecord[T stored.Format](settings api.Settings, key string) (T, error) {
 }
 
 func recordValue[T stored.Format](record T) *setting.Value {
-	value := setting.Text(string(stored.Encode(record)))
-	return &value
+	return new(setting.Text(string(stored.Encode(record))))
 }
 
 // want adds a persistent value, or with nil its deletion, unless it is in place.

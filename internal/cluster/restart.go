@@ -31,12 +31,16 @@ func (r Roster) Absence() string {
 }
 
 // Some joins the first few of a list, for a status.
-func Some(items []string) string {
+func Some[T ~string](items []T) string {
 	const most = 4
-	if len(items) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+	var first []string
+	for _, item := range items[:min(most, len(items))] {
+		first = append(first, string(item))
 	}
-	return strings.Join(items, ", ")
+	if len(items) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(first, ", "), len(items)-most)
+	}
+	return strings.Join(first, ", ")
 }
 
 // State is what the restart rules judge by.

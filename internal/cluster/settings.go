@@ -2,9 +2,7 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"maps"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -57,7 +55,7 @@ func ApplySettings(ctx context.Context, client SettingsAPI, last Accepted, wante
 	all := slices.Sorted(maps.Keys(wanted.Sources))
 	taken, refused := all, map[string]Refusal{}
 	err := a.apply(ctx, all)
-	if refusal(err) != nil {
+	if api.Refusal(err) != nil {
 		// An answer need not name a key, so find the culprits by trying the
 		// sources that change something one at a time.
 		var changing []string
@@ -77,7 +75,7 @@ func ApplySettings(ctx context.Context, client SettingsAPI, last Accepted, wante
 			if err = together; len(changing) > 1 {
 				err = a.apply(ctx, append(slices.Clone(taken), name))
 			}
-			if answer := refusal(err); answer != nil {
+			if answer := api.Refusal(err); answer != nil {
 				refused[name], err = Refusal{Digest: wanted.Sources[name].Digest(), Reason: api.Describe(answer)}, nil
 			} else if err == nil {
 				taken = append(taken, name)
@@ -91,16 +89,6 @@ func ApplySettings(ctx context.Context, client SettingsAPI, last Accepted, wante
 	}
 	slices.Sort(a.archived)
 	return Applied{Accepted: a.accepted(taken, refused), Archived: slices.Compact(a.archived)}, nil
-}
-
-// refusal returns the answer if it is a verdict on the update's content, and not
-// a sign that the cluster cannot take any update now.
-func refusal(err error) *api.Error {
-	var answer *api.Error
-	if errors.As(err, &answer) && (answer.Status == http.StatusBadRequest || answer.Status == http.StatusInternalServerError) {
-		return answer
-	}
-	return nil
 }
 
 type applier struct {
@@ -178,7 +166,7 @@ func (a *applier) apply(ctx context.Context, taken []string) error {
 		update, covered := a.update(wanted, held)
 		if !update.Empty() {
 			err := a.client.UpdateSettings(ctx, update)
-			if answer := refusal(err); answer != nil && a.learn(answer.Reason, wanted, update) {
+			if answer := api.Refusal(err); answer != nil && a.learn(answer.Reason, wanted, update) {
 				continue
 			}
 			if err != nil {

@@ -38,8 +38,7 @@ func (s Succession) Record(settings api.Settings) api.Update {
 func NoteDecisions(settings api.Settings, digest string) api.Update {
 	var value *setting.Value
 	if digest != "" {
-		text := setting.Text(digest)
-		value = &text
+		value = new(setting.Text(digest))
 	}
 	change := api.Change{}
 	want(change, settings, decisionsKey, value)

@@ -50,7 +50,7 @@ func Rejudge(ctx context.Context, client SettingsAPI, last Accepted, version str
 			continue
 		}
 		err := client.UpdateSettings(ctx, api.Update{Transient: api.Change{key: nil}})
-		switch answer := refusal(err); {
+		switch answer := api.Refusal(err); {
 		case answer != nil && strings.Contains(answer.Reason, "["+key+"], not recognized"):
 			dropped = append(dropped, key)
 		case answer != nil && strings.Contains(answer.Reason, "updateable"):

@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"opensearch-charm/containers"
@@ -88,18 +87,13 @@ func (c container) runTool(ctx context.Context, tool string, args []string) erro
 func (c container) command(ctx context.Context, image node.Image, tool string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, c.root+node.Home+"/bin/"+tool, args...)
 	cmd.Dir = c.root + node.Home
-	for _, variable := range os.Environ() {
-		if !strings.HasPrefix(variable, "HOME=") {
-			cmd.Env = append(cmd.Env, variable)
-		}
-	}
-	cmd.Env = append(cmd.Env, "HOME="+node.Home)
+	// Of two values, the last counts.
+	cmd.Env = append(os.Environ(), "HOME="+node.Home)
 	for name, value := range image.Environment() {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
-	if os.Geteuid() != image.Owner.UID {
-		user := &syscall.Credential{Uid: uint32(image.Owner.UID), Gid: uint32(image.Owner.GID)} //nolint:gosec // Ids fit.
-		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: user}
+	if cmd.SysProcAttr = new(syscall.SysProcAttr); os.Geteuid() != image.Owner.UID {
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(image.Owner.UID), Gid: uint32(image.Owner.GID)} //nolint:gosec // Ids fit.
 	}
 	return cmd
 }

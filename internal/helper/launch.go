@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net"
 	"os"
 	"os/exec"
@@ -49,7 +48,7 @@ func (c container) launch(ctx context.Context) error {
 	if err == nil && ctx.Err() == nil {
 		err = c.supervise(ctx, image, staged.HeapMiB, func() error {
 			run.Up = true
-			if err := os.Remove(c.root + node.FailureFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			if err := os.RemoveAll(c.root + node.FailureFile); err != nil {
 				return err
 			}
 			return store(c.root+node.RunFile, run)
@@ -102,9 +101,6 @@ func (c container) supervise(ctx context.Context, image node.Image, heapMiB int6
 		cmd.Env = append(cmd.Env, "OPENSEARCH_JAVA_OPTS=-XX:+HeapDumpOnOutOfMemoryError "+os.Getenv("OPENSEARCH_JAVA_OPTS"))
 	}
 	output := c.capture(cmd)
-	if cmd.SysProcAttr == nil {
-		cmd.SysProcAttr = &syscall.SysProcAttr{}
-	}
 	// If the launcher is killed, Pebble starts another, whose node must not
 	// find this one still holding the data folder.
 	cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL

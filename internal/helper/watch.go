@@ -3,7 +3,6 @@ package helper
 import (
 	"context"
 	"crypto/tls"
-	"fmt"
 	"net/http"
 	"time"
 
@@ -82,8 +81,5 @@ func (p *probe) look(ctx context.Context, watch node.Watch) Sight {
 // adminCertificate reads the files at each handshake, since the charm renews them.
 func (c container) adminCertificate() (*tls.Certificate, error) {
 	pair, err := tls.LoadX509KeyPair(c.root+node.AdminCertFile, c.root+node.AdminKeyFile)
-	if err != nil {
-		return nil, fmt.Errorf("cannot load the admin certificate: %w", err)
-	}
-	return &pair, nil
+	return &pair, err
 }

@@ -6,11 +6,10 @@
 package keystore
 
 import (
-	"crypto/cipher"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
+	"crypto/rand"
 )
 
 // Seed names the random entry that every keystore holds. A node that finds it
@@ -39,27 +38,14 @@ var (
 // setting, any bytes for a file setting.
 type Entries map[string][]byte
 
-// Editor writes a file with the key of the one that it has read, under a new nonce.
-// Deriving a key takes longer than all else. The zero value is ready to use.
-type Editor struct {
-	salt []byte
-	aead cipher.AEAD
-}
-
-// Decode is that of a new Editor.
-func Decode(data []byte) (Entries, error) { return new(Editor).Decode(data) }
-
-// Encode is that of a new Editor.
-func Encode(entries Entries) ([]byte, error) { return new(Editor).Encode(entries) }
-
 // Decode returns the entries of a keystore file. It allocates in proportion to
 // len(data), whatever lengths the file claims.
-func (e *Editor) Decode(data []byte) (Entries, error) {
+func Decode(data []byte) (Entries, error) {
 	box, err := unframe(data)
 	if err != nil {
 		return nil, err
 	}
-	plaintext, err := e.decrypt(box)
+	plaintext, err := decrypt(box)
 	if err != nil {
 		return nil, err
 	}
@@ -69,16 +55,16 @@ func (e *Editor) Decode(data []byte) (Entries, error) {
 // Encode returns a keystore file with no password that holds the entries, and
 // a new Seed if they have none. It does not modify entries.
 //
-// Each call uses a new nonce, so to learn whether a file needs writing, compare
+// Each call uses a new salt and nonce, so to learn whether a file needs writing, compare
 // entries and not bytes.
-func (e *Editor) Encode(entries Entries) ([]byte, error) {
+func Encode(entries Entries) ([]byte, error) {
 	seeded := Entries{Seed: []byte(rand.Text()[:seedLength])}
 	maps.Copy(seeded, entries)
 	plaintext, err := marshalEntries(seeded)
 	if err != nil {
 		return nil, fmt.Errorf("cannot encode keystore: %w", err)
 	}
-	box, err := e.encrypt(plaintext)
+	box, err := encrypt(plaintext)
 	if err != nil {
 		return nil, fmt.Errorf("cannot encrypt keystore: %w", err)
 	}

@@ -35,7 +35,7 @@ func must[T any](value T, err error) T {
 }
 
 // fileOf wraps any plaintext in a sound cipher and frame.
-func fileOf(plaintext string) []byte { return frame(must(new(Editor).encrypt([]byte(plaintext)))) }
+func fileOf(plaintext string) []byte { return frame(must(encrypt([]byte(plaintext)))) }
 
 // patched overwrites part of a sound file and mends its checksum.
 func patched(offset int, with string) []byte {
@@ -189,7 +189,7 @@ func FuzzDecode(f *testing.F) {
 }
 
 func FuzzBehindChecksum(f *testing.F) {
-	f.Add(must(new(Editor).encrypt([]byte(one + entryA))))
+	f.Add(must(encrypt([]byte(one + entryA))))
 	f.Add([]byte(one + "s" + one + "n" + one + "c"))
 	f.Fuzz(func(t *testing.T, box []byte) {
 		entries, err := Decode(frame(box))
@@ -209,16 +209,4 @@ func FuzzBehindCipher(f *testing.F) {
 			require.Len(t, entries, int(binary.BigEndian.Uint32(plaintext)))
 		}
 	})
-}
-
-func TestAnEditorKeepsTheSaltAndNeverTheNonce(t *testing.T) {
-	before := must(Encode(Entries{"key": []byte("old")}))
-	var editor Editor
-	entries := must(editor.Decode(before))
-	entries["key"] = []byte("new")
-	after := must(editor.Encode(entries))
-	assert.Equal(t, entries, must(Decode(after)))
-	assert.Contains(t, string(before), string(editor.salt))
-	assert.Contains(t, string(after), string(editor.salt))
-	assert.NotEqual(t, after, must(editor.Encode(entries)))
 }

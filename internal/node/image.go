@@ -176,21 +176,21 @@ func (l *inspector) plugins(dir string, into map[string]Plugin) {
 		}
 		plugin := Plugin{Dir: path.Join(dir, info.Name)}
 		descriptor := l.read(plugin.Dir + "/plugin-descriptor.properties")
-		for extended := range strings.SplitSeq(field(descriptor, "extended.plugins", "="), ",") {
+		for extended := range strings.SplitSeq(Property(descriptor, "extended.plugins"), ",") {
 			// A plugin boots without one that it names as "name;optional=true".
 			extended, flag, _ := strings.Cut(strings.TrimSpace(extended), ";")
 			if extended != "" && flag != "optional=true" {
 				plugin.Extends = append(plugin.Extends, extended)
 			}
 		}
-		if name := field(descriptor, "name", "="); name != "" {
+		if name := Property(descriptor, "name"); name != "" {
 			into[name] = plugin
 		}
 	}
 }
 
 func (l *inspector) memory() int64 {
-	memory := number(strings.TrimSuffix(field(l.read("/proc/meminfo"), "MemTotal", ":"), "kB")) << 10
+	memory := number(strings.TrimSuffix(Property(l.read("/proc/meminfo"), "MemTotal"), "kB")) << 10
 	// With no limit, cgroup v2 says "max" and v1 gives a huge number.
 	for _, file := range []string{"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"} {
 		if limit := number(l.read(file)); limit > 0 && (memory == 0 || limit < memory) {
@@ -200,21 +200,19 @@ func (l *inspector) memory() int64 {
 	return memory
 }
 
-// field returns the value on the line of text that starts with key.
-func field(text, key, separator string) string {
+// Property reads as much of Java's format as the descriptors of plugins use. The last line wins.
+func Property(text, key string) (value string) {
 	for line := range strings.Lines(text) {
-		if name, value, ok := strings.Cut(line, separator); ok && strings.TrimSpace(name) == key {
-			return strings.TrimSpace(value)
+		if at := strings.IndexAny(line, "=:"); at > 0 && strings.TrimSpace(line[:at]) == key {
+			value = strings.TrimSpace(line[at+1:])
 		}
 	}
-	return ""
+	return value
 }
 
+// number takes what is none for zero.
 func number(text string) int64 {
-	value, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
-	if err != nil {
-		return 0
-	}
+	value, _ := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
 	return value
 }
 

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"opensearch-charm/internal/setting"
 )
 
@@ -29,11 +31,7 @@ func (in Inputs) Static(verdicts setting.Verdicts) Inputs {
 // WithLive returns the static part of in with the live settings of other.
 func (in Inputs) WithLive(other Inputs, verdicts setting.Verdicts) Inputs {
 	merged := setting.Map{}
-	for key, value := range in.Settings {
-		if !verdicts.Live(key) {
-			merged[key] = value
-		}
-	}
+	maps.Copy(merged, in.Static(verdicts).Settings)
 	for key, value := range other.Settings {
 		if verdicts.Live(key) {
 			merged[key] = value
@@ -56,12 +54,11 @@ func (in Inputs) samePlugins(other Inputs) bool {
 // ChangedSince names the settings that are new, gone, or have another value.
 func (in Inputs) ChangedSince(before Inputs) []string {
 	var keys []string
-	for _, key := range slices.AppendSeq(slices.Collect(maps.Keys(in.Settings)), maps.Keys(before.Settings)) {
+	for _, key := range sets.List(sets.KeySet(in.Settings).Union(sets.KeySet(before.Settings))) {
 		now, has := in.Settings[key]
 		if then, had := before.Settings[key]; has != had || !now.Equal(then) {
 			keys = append(keys, key)
 		}
 	}
-	slices.Sort(keys)
-	return slices.Compact(keys)
+	return keys
 }

@@ -1,7 +1,6 @@
 package setting
 
 import (
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"io"
@@ -10,9 +9,10 @@ import (
 	"sort"
 	"strconv"
 	"strings"
-	"unicode/utf16"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Text copied from a web page may hold no-break spaces, which YAML takes for letters.
@@ -24,36 +24,14 @@ const (
 // normalize undoes what editors do to a file: UTF-16, a byte-order mark, and
 // other ends of lines.
 func normalize(text string) string {
-	switch {
-	case strings.HasPrefix(text, "\xff\xfe"):
-		text = fromUTF16(text, binary.LittleEndian)
-	case strings.HasPrefix(text, "\xfe\xff"):
-		text = fromUTF16(text, binary.BigEndian)
-	}
-	text = strings.ReplaceAll(strings.TrimLeft(text, "\ufeff"), "\r\n", "\n")
-	return strings.ReplaceAll(text, "\r", "\n")
-}
-
-func fromUTF16(text string, order binary.ByteOrder) string {
-	data := []byte(text)
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = order.Uint16(data[2*i:])
-	}
-	return string(utf16.Decode(units))
+	text, _, _ = transform.String(unicode.BOMOverride(transform.Nop), text) // It replaces what it cannot decode.
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimLeft(text, "\ufeff"))
 }
 
 // withoutStrayTabs empties the lines that hold only white space. The library
 // refuses a tab there, which nobody can see.
 func withoutStrayTabs(text string) string {
-	var clean strings.Builder
-	for line := range strings.Lines(text) {
-		if strings.Trim(line, " \t\n") == "" {
-			line = strings.TrimLeft(line, " \t")
-		}
-		clean.WriteString(line)
-	}
-	return clean.String()
+	return regexp.MustCompile(`(?m)^[ \t]+$`).ReplaceAllString(text, "")
 }
 
 // decode returns the roots of the first two documents that are not empty.

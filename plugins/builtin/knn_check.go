@@ -2,7 +2,6 @@ package builtin
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
 
 	"opensearch-charm/internal/api"
+	"opensearch-charm/internal/cluster"
 	"opensearch-charm/juju"
 	"opensearch-charm/plugins"
 )
@@ -49,14 +49,7 @@ func (knn) Check(ctx context.Context, in plugins.Input, cluster plugins.Cluster)
 	return nil
 }
 
-func some(names []string) string {
-	slices.Sort(names)
-	const maxNamed = 5
-	if len(names) > maxNamed {
-		names = append(names[:maxNamed], fmt.Sprintf("and %d more", len(names)-maxNamed))
-	}
-	return strings.Join(names, ", ")
-}
+func some(names []string) string { return cluster.Some(slices.Sorted(slices.Values(names))) }
 
 // vectorIndices looks at open, closed and hidden indices.
 func vectorIndices(ctx context.Context, cluster plugins.Cluster) ([]string, error) {

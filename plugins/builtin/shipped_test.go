@@ -144,7 +144,7 @@ func TestTheKNNGuardCutsALongListAndRefusesInDoubt(t *testing.T) {
 	for _, name := range "abcdef" {
 		answer += `,"` + string(name) + `":` + index
 	}
-	assert.ErrorContains(t, check(func(result any) error { return json.Unmarshal([]byte(answer+"}"), result) }), "delete a, b, c, d, e, and 2 more")
+	assert.ErrorContains(t, check(func(result any) error { return json.Unmarshal([]byte(answer+"}"), result) }), "delete a, b, c, d and 3 more")
 	assert.ErrorContains(t, check(func(any) error { return errors.New("no manager") }), "waiting to learn")
 }
 

@@ -17,9 +17,10 @@ import (
 // judge says what OpenSearch makes of a setting, and changes nothing. It asks the
 // cluster if there is one. Both the verdict and the refusal are "" if it cannot know.
 func (s *sources) judge(ctx context.Context, key string, value setting.Value) (api.Judgement, error) {
-	version := s.Node.Image.Version
-	judged := api.Judgement{Verdict: cmp.Or(s.Peers.Shared.Accepted.Verdicts[key], catalog.Lookup(version, key).Verdict)}
-	if client := s.Live.Cluster(ctx); client != nil {
+	var judged api.Judgement
+	if client := s.Live.Cluster(ctx); client == nil {
+		judged.Verdict = s.knownVerdict(key)
+	} else {
 		var err error
 		if judged, err = client.Judge(ctx, key, &value); err != nil {
 			return judged, fmt.Errorf("cannot ask about %s: %w", key, err)
@@ -28,17 +29,29 @@ func (s *sources) judge(ctx context.Context, key string, value setting.Value) (a
 	if judged.Verdict != "" || judged.Refusal != "" && !judged.Unknown {
 		return judged, nil
 	}
-	if declared, ok := s.manager.Declared(version, key); ok && (judged.Refusal == "" || s.pluginSets(key)) {
+	if declared := s.declaredVerdict(key); declared != "" && (judged.Refusal == "" || s.pluginSets(key)) {
 		// Its plugin comes with the change.
-		if declared.Kind.Live() {
-			return api.Judgement{Verdict: setting.Dynamic}, nil
-		}
-		return api.Judgement{Verdict: setting.Static}, nil
+		return api.Judgement{Verdict: declared}, nil
 	}
-	if near := catalog.Nearest(version, key); near != "" {
+	if near := catalog.Nearest(s.Node.Image.Version, key); near != "" {
 		judged.Refusal = fmt.Sprintf("did you mean %s? %s", near, cmp.Or(judged.Refusal, "no node could be asked, but the catalogue has no "+key))
 	}
 	return judged, nil
+}
+
+// knownVerdict is the last that the API has given of a key, or else the catalogue's.
+func (s *sources) knownVerdict(key string) setting.Verdict {
+	return cmp.Or(s.Peers.Shared.Accepted.Verdicts[key], catalog.Lookup(s.Node.Image.Version, key).Verdict)
+}
+
+// declaredVerdict is what a plugin says of a key, or "".
+func (s *sources) declaredVerdict(key string) setting.Verdict {
+	if declared, ok := s.manager.Declared(s.Node.Image.Version, key); !ok {
+		return ""
+	} else if declared.Kind.Live() {
+		return setting.Dynamic
+	}
+	return setting.Static
 }
 
 func (s *sources) pluginSets(key string) bool {

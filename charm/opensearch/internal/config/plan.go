@@ -8,10 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"opensearch-charm/charm"
 	"opensearch-charm/charm/opensearch/internal/unit"
 	"opensearch-charm/internal/api"
-	"opensearch-charm/internal/catalog"
 	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/setting"
@@ -209,9 +210,7 @@ func describeSources(accepted cluster.Accepted) map[string]described {
 }
 
 func keysOfBoth[T any](a, b map[string]T) []string {
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
-	slices.Sort(keys)
-	return slices.Compact(keys)
+	return sets.List(sets.KeySet(a).Union(sets.KeySet(b)))
 }
 
 func effectOfJudgement(judged api.Judgement) string {
@@ -226,16 +225,8 @@ func effectOfJudgement(judged api.Judgement) string {
 	return effectUnknown
 }
 
-// effectOf is for a key that is dropped, or secret. It goes by the API's verdict if it has given one, and else by what a
-// plugin declares.
+// effectOf is for a key that is dropped, or secret. It goes by the API's verdict if
+// it has given one, and else by what a plugin declares.
 func (p *Part) effectOf(key string) string {
-	verdicts := setting.Verdicts{key: cmp.Or(p.Peers.Shared.Accepted.Verdicts[key], catalog.Lookup(p.Node.Image.Version, key).Verdict)}
-	declared, isDeclared := p.sources.manager.Declared(p.Node.Image.Version, key)
-	switch {
-	case verdicts.Live(key), verdicts[key] == "" && declared.Kind.Live():
-		return effectLive
-	case verdicts[key] == setting.Static, isDeclared:
-		return effectRestart
-	}
-	return effectUnknown
+	return effectOfJudgement(api.Judgement{Verdict: cmp.Or(p.sources.knownVerdict(key), p.sources.declaredVerdict(key))})
 }

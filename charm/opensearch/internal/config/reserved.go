@@ -38,12 +38,7 @@ func reserved(key string) bool {
 	if strings.HasPrefix(key, "plugins.security.ssl.") && (strings.HasSuffix(key, ".enabled_protocols") || strings.HasSuffix(key, ".enabled_ciphers")) {
 		return false
 	}
-	for _, owned := range reservedKeys() {
-		if key == owned || strings.HasPrefix(key, owned+".") {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(reservedKeys(), func(owned string) bool { return key == owned || strings.HasPrefix(key, owned+".") })
 }
 
 // instead says what takes the place of a reserved key, or returns "" if nothing does.

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -148,15 +149,12 @@ func (p *Part) fleetRecords(ctx context.Context) (cluster.Succession, map[string
 	if err != nil {
 		return cluster.Succession{}, nil, err
 	}
-	last, err := cluster.ReadSuccession(settings)
-	if err != nil {
-		return cluster.Succession{}, nil, err
-	}
+	last, lastErr := cluster.ReadSuccession(settings)
 	if last.Deployment != p.Unit.Authority.Deployment() {
 		last = cluster.Succession{}
 	}
 	departures, err := cluster.Departures(settings)
-	return last, departures, err
+	return last, departures, cmp.Or(lastErr, err)
 }
 
 // hasLeft reports whether the nodes of an application are out of the cluster for

@@ -1,15 +1,24 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
 	"time"
 
+	"opensearch-charm/internal/api"
 	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/peer"
 	"opensearch-charm/juju"
 )
+
+// Hold returns the hold that is in place, and the settings that it is among.
+func (v *View) Hold(ctx context.Context) (cluster.Hold, api.Settings, error) {
+	settings, settingsErr := v.Settings(ctx)
+	hold, err := cluster.ReadHold(settings)
+	return hold, settings, cmp.Or(settingsErr, err)
+}
 
 // TakeHold turns allocation down for a turn.
 func (v *View) TakeHold(ctx context.Context, turn string) error {
@@ -35,11 +44,7 @@ func (v *View) StillHeld(ctx context.Context, turn string) (bool, error) {
 		return true, nil
 	}
 	v.Outdate()
-	settings, err := v.Settings(ctx)
-	if err != nil {
-		return false, err
-	}
-	hold, err := cluster.ReadHold(settings)
+	hold, _, err := v.Hold(ctx)
 	return hold.Turn == turn, err
 }
 
@@ -54,11 +59,7 @@ func (v *View) Flush(ctx context.Context) {
 
 // ReleaseHold puts allocation back to what it was, if there is a hold and it is over.
 func (v *View) ReleaseHold(ctx context.Context, over func(cluster.Hold) bool) error {
-	settings, err := v.Settings(ctx)
-	if err != nil {
-		return err
-	}
-	hold, err := cluster.ReadHold(settings)
+	hold, settings, err := v.Hold(ctx)
 	if err != nil || hold.Turn == "" || !over(hold) {
 		return err
 	}

@@ -16,9 +16,8 @@ import (
 // is its own doing, and does not count against it.
 func (v *View) RestartBlocker(ctx context.Context, turn peer.Turn) (string, error) {
 	health, healthErr := v.Health(ctx)
-	settings, settingsErr := v.Settings(ctx)
-	hold, holdErr := cluster.ReadHold(settings)
-	if err := errors.Join(healthErr, settingsErr, holdErr); err != nil {
+	hold, settings, holdErr := v.Hold(ctx)
+	if err := errors.Join(healthErr, holdErr); err != nil {
 		return "", err
 	}
 	state := cluster.State{Roster: v.Roster(), Health: health}

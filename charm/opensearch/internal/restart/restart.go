@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"opensearch-charm/internal/cluster"
-	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/peer"
 	"opensearch-charm/juju"
 )
@@ -98,11 +97,10 @@ func (p *Part) ask() peer.Turn {
 // restartReasons lists what only a restart can put in force. Settings that the
 // API has yet to judge are no reason: it may take them live.
 func (p *Part) restartReasons() []string {
-	accepted := p.Peers.Shared.Accepted
-	if len(accepted.Pending) > 0 {
+	if len(p.Peers.Shared.Accepted.Pending) > 0 {
 		return nil
 	}
-	return append(node.RestartReasons(p.Node.Process.Run.Boot, p.Files.Staged, accepted.Verdicts, accepted.Covered), p.Node.ReloadRefused...)
+	return append(p.Node.Outdated(), p.Node.ReloadRefused...)
 }
 
 // restartBroken restarts a node that the cluster runs without. It needs no turn:

@@ -46,12 +46,8 @@ func (p *Part) enforceClaimPolicy(ctx context.Context) error {
 	if err == nil {
 		err = cmp.Or(p.sweepClaims(ctx, client, policy, p.Juju.Unit.App(), claims), p.sweepMembers(ctx, client, policy))
 	}
-	var (
-		note juju.Status
-		tool *juju.ToolError
-	)
 	switch {
-	case err == nil, errors.As(err, &note), errors.As(err, &tool):
+	case err == nil, errors.As(err, new(juju.Status)), errors.As(err, new(*juju.ToolError)):
 		return err
 	case errors.Is(err, kube.ErrConflict):
 		p.Unit.WakeBy(p.Now().Add(claimsSoon))

@@ -3,7 +3,6 @@ package storage
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"opensearch-charm/charm/opensearch/internal/workload"
@@ -30,7 +29,7 @@ func (p *Part) checkVolume(context.Context) error {
 		return err
 	}
 	if err := p.JudgeVolume(used); err != nil {
-		p.Report("volume", urgent(err))
+		p.Report("volume", err)
 		if mine := p.Volume.Ledger.Cluster; p.Live.Joined && mine.Former == "" && !slices.Contains([]string{"", mine.UUID}, p.Peers.Shared.Cluster.UUID) &&
 			mine.UUID != p.Peers.Shared.Cluster.Former {
 			// An adopted volume has turned out to be a cluster of its own.
@@ -42,7 +41,7 @@ func (p *Part) checkVolume(context.Context) error {
 	if used && p.Volume.Ledger.Cluster.UUID == "" && p.Live.Local != nil && !p.Live.Joined {
 		// The node may have started on the stale word of peers whose volumes are
 		// empty too. It can only join, which is harmless, but say why it cannot.
-		p.Report("volume", urgent(p.JudgeVolume(false)))
+		p.Report("volume", p.JudgeVolume(false))
 	}
 	if !used && !p.Node.Process.Active {
 		// The ledger may have outlived the data that it describes.
@@ -60,23 +59,24 @@ func (p *Part) checkVolume(context.Context) error {
 	return nil
 }
 
-// JudgeVolume says why this unit's node must not start on its volume.
+// JudgeVolume says why this unit's node must not start on its volume. That goes
+// before the outage that it causes.
 func (p *Part) JudgeVolume(used bool) error {
 	deployment := p.Unit.Authority.Deployment()
 	const cure = "attach it to a deployment of its own, or delete its claim and its pod"
 	mine, wanted := p.Volume.Ledger.Cluster, p.Peers.Shared.Cluster
 	switch {
 	case used && mine.UUID == "" && mine.Deployment != deployment:
-		return juju.Blocked("the volume holds data of an unknown cluster: create %s to use it here; or %s", workload.AdoptFile, cure)
+		return juju.Blocked("the volume holds data of an unknown cluster: create %s to use it here; or %s", workload.AdoptFile, cure).Urgent()
 	case used && mine.UUID != "" && mine.UUID == wanted.Former:
 		if p.Volume.Detached() {
 			return nil
 		}
 		return juju.Blocked("the volume is from before unsafe-bootstrap: run opensearch-node detach-cluster on the suspended unit, "+
-			"and create %s, to keep its shards; or %s; the volume belongs to cluster %s (%s)", workload.DetachedFile, cure, mine.Name, mine.UUID)
+			"and create %s, to keep its shards; or %s; the volume belongs to cluster %s (%s)", workload.DetachedFile, cure, mine.Name, mine.UUID).Urgent()
 	case used && mine.UUID != "" && mine.UUID != wanted.UUID && (mine.Former != wanted.UUID || mine.Deployment != deployment):
 		return juju.Blocked("the volume is another cluster's: %s; the volume belongs to cluster %s (%s), not to %s (%s)",
-			cure, mine.Name, mine.UUID, wanted.Name, cmp.Or(wanted.UUID, "new"))
+			cure, mine.Name, mine.UUID, wanted.Name, cmp.Or(wanted.UUID, "new")).Urgent()
 	case used || wanted.UUID == "":
 		return nil
 	}
@@ -95,7 +95,7 @@ func (p *Part) JudgeVolume(used bool) error {
 	}
 	return juju.Blocked("no unit has the cluster's data: bring back its volumes, or deploy anew and restore a backup; "+
 		"the volume is empty, and the cluster is %s (%s)",
-		wanted.Name, wanted.UUID)
+		wanted.Name, wanted.UUID).Urgent()
 }
 
 // reportStaleIndices tells of indices that came back with an old volume. They are
@@ -113,12 +113,4 @@ func (p *Part) reportStaleIndices(ctx context.Context) error {
 	}
 	p.Volume.Ledger.Left = false
 	return p.Volume.SaveLedger()
-}
-
-// urgent puts a verdict on the volume before the outage that it causes.
-func urgent(verdict error) error {
-	if status, ok := errors.AsType[juju.Status](verdict); ok && status.State == juju.StateBlocked {
-		return status.Urgent()
-	}
-	return verdict
 }

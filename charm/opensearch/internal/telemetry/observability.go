@@ -78,14 +78,11 @@ func (p *Part) serveMetrics(context.Context) error {
 	if !p.Peers.Joined || p.Node.Image.Version == "" {
 		return nil
 	}
-	var related []juju.Relation
-	if p.Peers.Shared.MetricsLogin != "" {
-		var err error
-		if related, err = p.prometheus.Related(); err != nil {
-			return err
-		}
+	related, err := p.prometheus.Related()
+	if err != nil {
+		return err
 	}
-	if len(related) == 0 {
+	if len(related) == 0 || p.Peers.Shared.MetricsLogin == "" {
 		return p.Files.SetMetrics(nil)
 	}
 	if err := p.prometheus.SetTarget(p.Node.Image.Host); err != nil {

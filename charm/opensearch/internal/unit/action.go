@@ -3,6 +3,7 @@ package unit
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 	"text/tabwriter"
 )
@@ -31,11 +32,7 @@ func Table(rows [][]string) string {
 		_, _ = fmt.Fprintln(writer, strings.Join(row, "\t"))
 	}
 	_ = writer.Flush()
-	var trimmed strings.Builder
-	for line := range strings.Lines(out.String()) {
-		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
-	}
-	return trimmed.String()
+	return regexp.MustCompile(`(?m) +$`).ReplaceAllString(out.String(), "")
 }
 
 // RequireMain fails an action that only the main application can serve.

@@ -19,12 +19,7 @@ func (p *Part) holdFor(ctx context.Context, pod cluster.Pod) (bool, error) {
 	if p.Live.Cluster(ctx) == nil {
 		return !staysAway && p.Now().Sub(time.Unix(upgrade.HeldAt, 0)) < cluster.MaxHold, nil
 	}
-	settings, err := p.Live.Settings(ctx)
-	if err != nil {
-		return false, err
-	}
-	hold, err := cluster.ReadHold(settings)
-	switch {
+	switch hold, _, err := p.Live.Hold(ctx); {
 	case err != nil:
 		return false, err
 	case hold.OfUpgrade(p.Juju.Unit.App()) && !staysAway && p.Now().Sub(hold.Since) < cluster.MaxHold:

@@ -53,10 +53,7 @@ func (f *Files) checkArchive(name, digest string) error {
 	if archive == nil {
 		return juju.Blocked("no manifest offers the zip of %s any more: attach the plugins resource that has it", name)
 	}
-	if err := archive.Verify(f.Node.Image.Version); err != nil {
-		return asBlocked(err)
-	}
-	return nil
+	return archive.Verify(f.Node.Image.Version)
 }
 
 func (f *Files) pushArchive(digest string) error {
@@ -86,11 +83,4 @@ func (f *Files) pruneArchives() error {
 		}
 	}
 	return err
-}
-
-// asBlocked gives a status to an error that only the operator can mend.
-func asBlocked(err error) juju.Status {
-	status := juju.Blocked("%v", err)
-	errors.As(err, &status)
-	return status
 }

@@ -92,15 +92,13 @@ func readyChecks(image node.Image) map[string]containers.Check {
 }
 
 func (f *Files) writeFolders(ctx context.Context) error {
+	owner := fmt.Sprintf("%d:%d", f.Node.Image.Owner.UID, f.Node.Image.Owner.GID)
 	for _, dir := range []string{node.DataDir, node.LogsDir} {
 		if err := f.container.MakeDir(dir, &f.Node.Image.Owner, 0o750); err != nil {
 			return err
 		}
-	}
-	// Kubernetes mounts a volume as root's, and one that was used with an image
-	// of the other layout belongs to that image's user.
-	owner := fmt.Sprintf("%d:%d", f.Node.Image.Owner.UID, f.Node.Image.Owner.GID)
-	for _, dir := range []string{node.DataDir, node.LogsDir} {
+		// Kubernetes mounts a volume as root's, and one that was used with an image
+		// of the other layout belongs to that image's user.
 		info, err := f.container.Stat(dir)
 		if err == nil && info.Owner != f.Node.Image.Owner {
 			_, err = f.container.Exec(ctx, containers.Command{Args: []string{"chown", "-R", owner, dir}})

@@ -52,7 +52,7 @@ func (f *Files) chooseInputs(context.Context) error {
 			delete(inputs.Settings, key)
 		}
 	}
-	if f.Node.Process.booting() && f.Node.Process.Failure.Run == "" && !f.Node.outdated() {
+	if f.Node.Process.booting() && f.Node.Process.Failure.Run == "" && len(f.Node.Outdated()) == 0 {
 		// Live settings can wait until it is up. Then its record stays true.
 		f.Staged.Inputs.Settings = f.Node.Process.Run.Boot.Inputs.Settings
 	}

@@ -38,11 +38,10 @@ func (k *Keystore) writeKeystore(ctx context.Context, owned, wanted node.Secrets
 	if known := owned.Keystore; known != "" && known == k.keystoreDigest() && maps.Equal(owned.Entries, wanted.Entries) && k.Node.Process.Failure.Run == "" {
 		return nil
 	}
-	var editor keystore.Editor
 	current := keystore.Entries{}
 	data, err := k.container.Read(file.Path)
 	if err == nil {
-		current, err = editor.Decode(data)
+		current, err = keystore.Decode(data)
 	}
 	switch {
 	case errors.Is(err, keystore.ErrUnknownFormat):
@@ -65,7 +64,7 @@ func (k *Keystore) writeKeystore(ctx context.Context, owned, wanted node.Secrets
 			return err
 		}
 	}
-	if file.Content, err = editor.Encode(next); err != nil {
+	if file.Content, err = keystore.Encode(next); err != nil {
 		return fmt.Errorf("cannot make the keystore: %w", err)
 	}
 	return k.container.Write(file)

@@ -35,10 +35,10 @@ func (p Process) booting() bool {
 	return p.Active && p.Run.ID != "" && !p.Run.Up
 }
 
-// outdated reports whether the files differ from the process in more than the API sets.
-func (n *Node) outdated() bool {
+// Outdated lists how the files differ from the process in more than the API sets.
+func (n *Node) Outdated() []string {
 	accepted := n.Peers.Shared.Accepted
-	return len(node.RestartReasons(n.Process.Run.Boot, n.Files.Staged, accepted.Verdicts, accepted.Covered)) > 0
+	return node.RestartReasons(n.Process.Run.Boot, n.Files.Staged, accepted.Verdicts, accepted.Covered)
 }
 
 // readProcess looks at the node's process, and at the node through its API.
@@ -117,13 +117,11 @@ func (n *Node) runNode(ctx context.Context) error {
 	switch failure := n.Process.Failure; {
 	case n.Process.State == containers.ServiceInactive, n.Process.State == containers.ServiceError:
 		err = n.startNode(ctx)
-	case failure.Run != "" && stored.Digest(n.Process.Run.Boot) != stored.Digest(n.Files.Staged):
-		// Pebble is repeating a start that failed. Do not wait for it to fail again.
-		err = n.Restart(ctx, "starting OpenSearch with other files")
-	case n.NeedsRepair() && n.mayRepair(ctx):
-		err = n.Restart(ctx, "starting OpenSearch with other files")
-	case n.Process.booting() && n.outdated():
+	// Pebble is repeating a start that failed. Do not wait for it to fail again.
+	case failure.Run != "" && stored.Digest(n.Process.Run.Boot) != stored.Digest(n.Files.Staged),
+		n.NeedsRepair() && n.mayRepair(ctx),
 		// Nobody can tell which files it has read, and it serves nothing yet.
+		n.Process.booting() && len(n.Outdated()) > 0:
 		err = n.Restart(ctx, "starting OpenSearch with other files")
 	}
 	if err != nil {

@@ -75,14 +75,9 @@ func (v *Volume) excused(ctx context.Context) bool {
 
 // NeedsRepair reports whether a node that has been of no use for long has other files to try.
 func (n *Node) NeedsRepair() bool {
-	if !n.useless {
-		return false
-	}
-	accepted := n.Peers.Shared.Accepted
-	reasons := node.RestartReasons(n.Process.Run.Boot, n.Files.Staged, accepted.Verdicts, accepted.Covered)
 	// With no cluster to ask, a live key has no verdict yet. But inputs that have
 	// changed in any way need a new start to be judged by.
-	return slices.ContainsFunc(reasons, func(key string) bool {
+	return n.useless && slices.ContainsFunc(n.Outdated(), func(key string) bool {
 		return n.neverServed || catalog.Lookup(n.Image.Version, key).Verdict != setting.Dynamic
 	})
 }

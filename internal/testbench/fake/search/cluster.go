@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/setting"
 )
 

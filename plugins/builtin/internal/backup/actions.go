@@ -13,6 +13,7 @@ import (
 	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
 
 	"opensearch-charm/internal/api"
+	"opensearch-charm/juju"
 )
 
 // open returns the repository for an action. Registering is left to the
@@ -40,16 +41,25 @@ func (s Service) open(ctx context.Context) (*repository, error) {
 	return nil, fmt.Errorf("%s is not registered yet: juju status says what it waits for", store.Location)
 }
 
-// Create makes a backup. Unless told to wait, it returns once that has begun.
-func (s Service) Create(ctx context.Context, wait bool) (id, status string, err error) {
+// openToWrite is open for the owner of the path. It lists the running backups too.
+func (s Service) openToWrite(ctx context.Context) (*repository, []snapshot, error) {
 	repo, err := s.open(ctx)
-	if err != nil {
-		return "", "", err
+	if err == nil {
+		_, err = repo.align(ctx)
 	}
-	if err := repo.own(ctx); err != nil {
-		return "", "", err
+	if err != nil {
+		return nil, nil, err
+	}
+	if !repo.writable() {
+		return nil, nil, juju.Blocked("%s", repo.notOwner())
 	}
 	snapshots, err := repo.list(ctx, repo.main)
+	return repo, snapshots, err
+}
+
+// Create makes a backup. Unless told to wait, it returns once that has begun.
+func (s Service) Create(ctx context.Context, wait bool) (id, status string, err error) {
+	repo, snapshots, err := s.openToWrite(ctx)
 	if err != nil {
 		return "", "", err
 	}
@@ -145,14 +155,7 @@ func listJSON(backups []snapshot) (string, error) {
 
 // Delete deletes one backup, or aborts it if it is running. It returns its ID.
 func (s Service) Delete(ctx context.Context, id string) (string, error) {
-	repo, err := s.open(ctx)
-	if err != nil {
-		return "", err
-	}
-	if err := repo.own(ctx); err != nil {
-		return "", err
-	}
-	snapshots, err := repo.list(ctx, repo.main)
+	repo, snapshots, err := s.openToWrite(ctx)
 	if err != nil {
 		return "", err
 	}

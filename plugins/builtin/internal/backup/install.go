@@ -3,9 +3,10 @@ package backup
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
 
 	"opensearch-charm/juju"
 )
@@ -17,21 +18,14 @@ func (p *pass) awaitPlugin(ctx context.Context) error {
 	if !slices.Contains(p.In.Added, name) {
 		return nil
 	}
-	type plugin struct {
-		Name string `json:"name"`
-	}
-	var answer struct {
-		Nodes map[string]struct {
-			Name    string   `json:"name"`
-			Plugins []plugin `json:"plugins"`
-		} `json:"nodes"`
-	}
-	if err := p.Cluster.Do(ctx, http.MethodGet, "/_nodes/plugins?filter_path=nodes.*.name,nodes.*.plugins.name", nil, &answer); err != nil {
+	params := opensearchapi.NodesInfoParams{FilterPath: []string{"nodes.*.name", "nodes.*.plugins.name"}}
+	answer, err := p.api().Nodes.Info(ctx, &opensearchapi.NodesInfoReq{Metrics: []string{"plugins"}, Params: params})
+	if err != nil {
 		return fmt.Errorf("cannot list the plugins of the nodes: %w", err)
 	}
 	var without []string
 	for _, node := range answer.Nodes {
-		if !slices.Contains(node.Plugins, plugin{name}) {
+		if !slices.ContainsFunc(node.Plugins, func(plugin opensearchapi.NodesInfoPlugin) bool { return plugin.Name == name }) {
 			without = append(without, node.Name)
 		}
 	}

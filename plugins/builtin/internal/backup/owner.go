@@ -70,15 +70,6 @@ func (r *repository) align(ctx context.Context) ([]snapshot, error) {
 	return snapshots, unknown
 }
 
-// own is align for those who are about to write.
-func (r *repository) own(ctx context.Context) error {
-	_, err := r.align(ctx)
-	if err == nil && !r.writable() {
-		err = juju.Blocked("%s", r.notOwner())
-	}
-	return err
-}
-
 func (r *repository) notOwner() string {
 	return fmt.Sprintf("another cluster owns the backups in %s: run claim-backups to write there", r.store.Location)
 }

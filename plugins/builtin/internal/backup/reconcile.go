@@ -11,6 +11,7 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"opensearch-charm/internal/api"
+	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/stored"
 	"opensearch-charm/juju"
 	"opensearch-charm/plugins"
@@ -161,7 +162,7 @@ func (p *pass) run(ctx context.Context) error {
 	// A unit that is away must not stop the schedule of a store that is
 	// registered, so only the check waits for it.
 	behind := p.Cluster.Behind()
-	waiting := juju.Waiting("waiting for the backup credentials to reach %s", joinUnits(behind))
+	waiting := juju.Waiting("waiting for the backup credentials to reach %s", cluster.Some(behind))
 	if len(behind) > 0 && !p.repo.current() {
 		return waiting
 	}
@@ -179,14 +180,6 @@ func (p *pass) run(ctx context.Context) error {
 		return err
 	}
 	return waiting
-}
-
-func joinUnits(units []juju.Unit) string {
-	names := make([]string, len(units))
-	for i, unit := range units {
-		names[i] = string(unit)
-	}
-	return strings.Join(names, ", ")
 }
 
 // check registers and verifies the store and expires old backups, unless it

@@ -99,18 +99,14 @@ func (s Service) checkShards(ctx context.Context, repo *repository, name string,
 	if err := repo.send(ctx, http.MethodGet, opensearchapi.SnapshotStatusReq{Repo: repo.main, Snapshots: []string{name}, Params: params}, &status); err != nil {
 		return err
 	}
-	var rows []struct {
-		Index  string `json:"index"`
-		Shards int    `json:"pri,string"`
-	}
-	request := opensearchapi.CatIndicesReq{Params: opensearchapi.CatIndicesParams{H: []string{"index", "pri"}, ExpandWildcards: "all"}}
-	if err := s.api().Send(ctx, http.MethodGet, request, &rows); err != nil {
+	have, err := s.api().Cat.Indices(ctx, &opensearchapi.CatIndicesReq{Params: opensearchapi.CatIndicesParams{H: []string{"index", "pri"}, ExpandWildcards: "all"}})
+	if err != nil {
 		return fmt.Errorf("cannot count the shards of the indices: %w", err)
 	}
 	for _, backup := range status.Snapshots {
-		for _, row := range rows {
-			if then := backup.Indices[row.Index].Shards.Total; then != row.Shards && slices.Contains(replaced, row.Index) {
-				return fmt.Errorf("index %q has %d shards and its backup has %d: delete the index, or restore with a rename", row.Index, row.Shards, then)
+		for _, row := range have.Indices {
+			if then := backup.Indices[row.Index].Shards.Total; slices.Contains(replaced, row.Index) && row.Primary != nil && then != *row.Primary {
+				return fmt.Errorf("index %q has %d shards and its backup has %d: delete the index, or restore with a rename", row.Index, *row.Primary, then)
 			}
 		}
 	}
