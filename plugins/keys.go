@@ -91,7 +91,9 @@ func (r *resolver) keyFaults(s *Source) (faults []error) {
 	for _, key := range slices.Sorted(maps.Keys(s.Diff.Settings)) {
 		err := setting.CheckKey(key)
 		if value := s.Diff.Settings[key]; err == nil && value != nil {
-			err = value.Check()
+			if err = value.Check(); err == nil && r.cfg.Harmful != nil {
+				err = r.cfg.Harmful(key, *value)
+			}
 		}
 		if err == nil {
 			err = r.checkOwner(key, false)

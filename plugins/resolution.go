@@ -14,6 +14,8 @@ type Config struct {
 	Reserved func(key string) bool
 	// Instead may say what to do in place of setting a reserved key, or return "".
 	Instead func(key string) string
+	// Harmful may refuse a value that OpenSearch would take.
+	Harmful func(key string, value Value) error
 }
 
 // Resolution is what all sources want.

@@ -84,3 +84,10 @@ func TestVerdictsGoWithTheirKeys(t *testing.T) {
 func (r rig) sharedState() string {
 	return r.Model.Bag(r.Model.RelationIDs(sim.App, "opensearch-peers")[0], sim.App)[peer.Key]
 }
+
+func TestAValueThatCouldNotBeUndoneNeverReachesTheCluster(t *testing.T) {
+	r := deployed(t, "3.5", 1)
+	r.configure("settings", "cluster.publish.timeout: 1ms")
+	r.assertStatus(`^blocked: .*"cluster.publish.timeout": use at least 1s`)
+	assert.NotContains(t, r.Cluster().Persistent, "cluster.publish.timeout")
+}

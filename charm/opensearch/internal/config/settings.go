@@ -47,10 +47,7 @@ func (p *Part) applySettings(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(faults)) {
 		p.Report(name, faults[name])
 	}
-	later, err := p.holdBack(ctx, wanted)
-	if err != nil {
-		return err
-	}
+	later := p.holdBack(ctx, wanted)
 	if later {
 		p.Report("settings", juju.Maintenance("waiting for the security index, to apply the settings that could keep it from being made"))
 	}
@@ -94,12 +91,13 @@ func (p *Part) reportSettings(ctx context.Context) error {
 // holdBack takes out the dynamic settings by which a new cluster could refuse to
 // make or place its security index, until it has. It reports whether there are any.
 // Those of the disk stay, since the index may need them.
-func (p *Part) holdBack(ctx context.Context, wanted map[string]cluster.Source) (bool, error) {
+func (p *Part) holdBack(ctx context.Context, wanted map[string]cluster.Source) bool {
 	if p.Peers.Shared.AdminReady {
-		return false, nil
+		return false
 	}
-	if client, err := p.Live.SecuredCluster(ctx); client != nil || err != nil {
-		return false, err
+	// A node that will not say may need the very change that is waiting.
+	if client, _ := p.Live.SecuredCluster(ctx); client != nil {
+		return false
 	}
 	later := false
 	for _, source := range wanted {
@@ -111,5 +109,5 @@ func (p *Part) holdBack(ctx context.Context, wanted map[string]cluster.Source) (
 			return risky
 		})
 	}
-	return later, nil
+	return later
 }
