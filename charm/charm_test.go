@@ -302,7 +302,6 @@ func TestOldSecretRevisionsGoInAHookOfTheirOwn(t *testing.T) {
 func TestStatusPool(t *testing.T) {
 	note, work, wait, block := juju.Active("note"), juju.Maintenance("work"), juju.Waiting("wait"), juju.Blocked("block")
 	tool := &juju.ToolError{Tool: "config-get", Message: "no"}
-	long := strings.Repeat("x", 110)
 	r := activeRig(t)
 	for want, outcomes := range map[string][]error{
 		"active: ":                          {nil, nil},
@@ -311,7 +310,6 @@ func TestStatusPool(t *testing.T) {
 		"waiting: (1) wait":                 {work, wait, work},
 		"blocked: (1) block; +1 more":       {wait, block, juju.Blocked("later")},
 		"blocked: (1) wait; +1 more":        {block, wait.Urgent()},
-		"blocked: (0) (+1 more) " + long:    {juju.Blocked("%s", long), block},
 		"waiting: (2) wait":                 {juju.Waiting("routine"), nil, wait.Urgent()},
 		"blocked: (0) block":                {fmt.Errorf("wrapped: %w", block)},
 		"waiting: (0) will try again: boom": {errors.New("boom")},

@@ -3,7 +3,6 @@ package charm
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"opensearch-charm/juju"
 )
@@ -44,12 +43,9 @@ func (c *Charm) Components() []Component {
 
 // Status returns the status that the pass would set now. Blocked beats waiting,
 // then maintenance; among equals the first one reported wins. But an urgent message
-// goes before any other, and the rest that are urgent or blocked are counted:
-// after it, or before it if it is long.
+// goes before any other, and the rest that are urgent or blocked are counted after it.
 // An active unit shows all its notes, since no later status would bring out a hidden one.
 func (c *Charm) Status() juju.Status {
-	// shown is as much as the table of juju status has room for.
-	const shown = 120
 	winner, blocked, serious := juju.Active(""), false, 0
 	for _, component := range c.status.components {
 		status := component.Status
@@ -69,10 +65,8 @@ func (c *Charm) Status() juju.Status {
 	if blocked {
 		winner.State = juju.StateBlocked
 	}
-	if more := fmt.Sprintf("+%d more", serious-1); serious > 1 && len(winner.Message+"; "+more) > shown {
-		winner.Message = strings.Replace(winner.Message, ") ", ") ("+more+") ", 1)
-	} else if serious > 1 {
-		winner.Message += "; " + more
+	if serious > 1 {
+		winner.Message += fmt.Sprintf("; +%d more", serious-1)
 	}
 	return winner
 }

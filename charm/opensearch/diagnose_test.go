@@ -57,7 +57,7 @@ func TestDiagnosePutsTheWorstFirst(t *testing.T) {
 	}, kinds[:5])
 	assert.Equal(t, "juju scale-application opensearch 3", found["unassigned-shards"].Command)
 	assert.Contains(t, found["disk-watermark"].Problem, "opensearch-1 is past the high watermark")
-	r.assertStatus(`^blocked: \(cluster\) \(\+1 more\) health is red, as an allocation filter .* in nowhere`)
+	r.assertStatus(`^blocked: \(cluster\) health is red, as an allocation filter .* in nowhere.*; \+1 more$`)
 }
 
 func TestDiagnoseAsksAboutFewOfAThousandIndices(t *testing.T) {

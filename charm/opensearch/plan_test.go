@@ -28,7 +28,7 @@ func TestEveryMistakeOfAPastedFileIsNamedAtOnce(t *testing.T) {
 	assert.Empty(t, r.Effects)
 
 	r.configure("settings", pasted)
-	r.assertStatus(`^blocked: \(settings\) \(\+6 more\) .*"cluster.name": use cluster_name`)
+	r.assertStatus(`^blocked: .*"cluster.name": use cluster_name.*; \+6 more$`)
 	for _, answer := range []string{task.Message, r.action(r.Leader(), "status-detail", nil)["components"].(string)} {
 		for _, mistake := range []string{
 			`line 1: "cluster.name": use cluster_name`, `line 2: "network.host": remove it, since the charm owns`,
@@ -47,7 +47,7 @@ func TestATypoGetsTheNearestName(t *testing.T) {
 	assert.Regexp(t, `(?s)did you mean search.max_buckets\?.*did you mean thread_pool.write.queue_size\?`, task.Message)
 	assert.Regexp(t, `(?m)^settings +search.max_bucket .* refused$`, task.Results["plan"])
 	r.configure("settings", typos)
-	r.assertStatus(`^blocked: .*\+1 more.*did you mean search.max_buckets\?`)
+	r.assertStatus(`^blocked: .*did you mean search.max_buckets\?.*\+1 more`)
 }
 
 func TestPlanKnowsTheKeysWithNoNodeToAsk(t *testing.T) {

@@ -88,8 +88,9 @@ func (p *Part) takeTurn(ctx context.Context) error {
 
 // ask returns the turn that the unit waits for, and asks for one if there is none.
 func (p *Part) ask() peer.Turn {
-	if own := &p.Peers.Own; own.Restarting == "" {
-		own.Requests, own.Restarting = own.Requests+1, p.Node.Process.Run.ID
+	if p.Peers.Own.Restarting == "" {
+		p.Peers.Own.Requests++
+		p.Peers.Own.Restarting = p.Node.Process.Run.ID
 	}
 	return peer.Turn{Unit: p.Juju.Unit, Request: p.Peers.Own.Requests}
 }
