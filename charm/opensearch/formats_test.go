@@ -97,7 +97,7 @@ func TestVersion1OfEachFormatIsStillRead(t *testing.T) {
 	for name, rewrite := range map[string]func([]byte) ([]byte, error){
 		"ledger": rewrite[node.Ledger], "image": rewrite[node.Image], "boot": rewrite[node.Boot], "secrets": rewrite[node.Secrets],
 		"run": rewrite[node.Run], "failure": rewrite[node.Failure], "live": rewrite[node.Live], "watch": rewrite[node.Watch],
-		"metrics": rewrite[node.Metrics], "serving": rewrite[node.Serving],
+		"metrics": rewrite[node.Metrics], "serving": rewrite[node.Serving], "full": rewrite[node.FullVolumes],
 		"shared": rewrite[peer.Shared], "unit": rewrite[peer.Unit],
 		"application": rewrite[peer.Application], "orders": rewrite[peer.Decisions], "forwarded": rewrite[peer.Forwarded],
 		"departure": rewrite[cluster.Departure], "hold": rewrite[cluster.Hold], "succession": rewrite[cluster.Succession],

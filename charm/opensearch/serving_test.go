@@ -50,6 +50,13 @@ func TestADeploymentThatCannotBeAskedGoesBack(t *testing.T) {
 	require.Len(t, r.Cluster().Members, 3)
 }
 
+func TestMembersThatCannotBeAskedAreRepairedInTurn(t *testing.T) {
+	for _, seed := range []uint64{273, 4484} {
+		faults, _ := randomPlot(seed).play()
+		assert.Empty(t, faults, seed)
+	}
+}
+
 func TestALiveValueThatAFileCannotHoldStopsNoBoot(t *testing.T) {
 	const mark = "cluster.routing.allocation.disk.watermark."
 	r := deployed(t, "3.5", 1)

@@ -141,6 +141,8 @@ type Serving struct {
 	// since when that has not been for lack of other nodes.
 	Out       time.Time `json:"out,omitzero"`
 	Unexcused time.Time `json:"unexcused,omitzero"`
+	// Alone is since when no other node has told of a cluster either.
+	Alone time.Time `json:"alone,omitzero"`
 }
 
 // FormatVersion implements stored.Format.

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"opensearch-charm/containers"
 	"opensearch-charm/internal/node"
@@ -33,6 +34,8 @@ type nodePass struct {
 	ReloadRefused []string
 	// useless says that the node is up, but has not served for long.
 	useless, neverServed bool
+	// alone is since when no node at all has told of a cluster, or zero.
+	alone time.Time
 }
 
 func (n *Node) exists(file string) bool {

@@ -22,6 +22,9 @@ const (
 	slowPatience    = 5 * time.Minute
 )
 
+// alonePatience keeps one failed call from passing for the loss of the cluster.
+const alonePatience = 10 * time.Second
+
 // judgeServing tells the ledger whether the inputs of a running node are good, and
 // runNode whether it has been of no use for long.
 func (v *Volume) judgeServing(ctx context.Context) error {
@@ -46,6 +49,10 @@ func (v *Volume) judgeServing(ctx context.Context) error {
 	if !v.Live.Joined {
 		serving.Out = cmp.Or(last.Out, v.Now().UTC())
 		v.Node.useless, v.Node.neverServed = v.overdue(serving.Out, serving.Served), !serving.Served
+		if v.Live.Cluster(ctx) == nil {
+			serving.Alone = cmp.Or(last.Alone, v.Now().UTC())
+		}
+		v.Node.alone = serving.Alone
 		if !serving.Served && !v.excused(ctx) {
 			if serving.Unexcused = cmp.Or(last.Unexcused, v.Now().UTC()); v.overdue(serving.Unexcused, false) {
 				v.Ledger.Blame(v.failureToServe(), v.Files.baseline(), verdicts)
@@ -85,7 +92,14 @@ func (n *Node) NeedsRepair() bool {
 // mayRepair reports whether such a node may restart now. One that refuses every
 // request may still vote and hold shards, and then it needs a turn like any other.
 func (n *Node) mayRepair(ctx context.Context) bool {
-	if n.Live.Cluster(ctx) == nil || !n.Live.Members.Has(n.Juju.Unit.Pod()) {
+	if n.Live.Cluster(ctx) == nil {
+		due := n.alone.Add(alonePatience)
+		if n.Now().Before(due) {
+			n.Unit.WakeBy(due)
+		}
+		return !n.Now().Before(due)
+	}
+	if !n.Live.Members.Has(n.Juju.Unit.Pod()) {
 		return true
 	}
 	turn := n.Peers.Shared.Turn
