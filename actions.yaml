@@ -21,6 +21,17 @@ set-password:
       description: The new password, of 8 to 72 bytes. If left out, one is generated.
   additionalProperties: false
 
+rotate-client-password:
+  description: |
+    Give the users of a related client new passwords, through its secrets. The old
+    ones stop working at once. Run it on the leader.
+  params:
+    application:
+      type: string
+      description: The client, as juju status names it.
+  required: [application]
+  additionalProperties: false
+
 list-plugins:
   description: Show each plugin's state, where it comes from, and what is pending.
   additionalProperties: false

@@ -36,6 +36,11 @@ type ClientRequest struct {
 	Index string
 	// Admin asks for all rights on the cluster and its indices.
 	Admin bool
+	// Dashboards asks for the login of OpenSearch Dashboards, and for no index.
+	Dashboards bool
+	// Roles names the other roles that are asked for.
+	Roles  []string
+	Entity ClientEntity
 	// Ignored names the parts of the request that have no effect.
 	Ignored []string
 	// Err says why the request cannot be served.
@@ -47,8 +52,8 @@ type ClientRequest struct {
 	echo    json.RawMessage
 }
 
-// InClear reports whether the requirer reads "username", "password" or "tls-ca"
-// from the databag, and not from a secret.
+// InClear reports whether the requirer reads a field, such as "password" or
+// "tls-ca", from the databag and not from a secret.
 func (r ClientRequest) InClear(field string) bool {
 	return slices.Contains(r.inClear, field)
 }
@@ -89,7 +94,7 @@ func (c *Clients) List() ([]Client, error) {
 	return clients, nil
 }
 
-// SecretLabel returns the customary label of a request's "user" or "tls" secret.
+// SecretLabel returns the customary label of a request's "user", "entity" or "tls" secret.
 func (c Client) SecretLabel(request ClientRequest, group string) string {
 	if request.ID != "" {
 		group = request.ID + "." + group
@@ -117,20 +122,22 @@ func parseClient(bag juju.Bag) Client {
 
 // wireRequest is what both formats say of one request.
 type wireRequest struct {
-	Resource       string `json:"resource"`
-	ID             string `json:"request-id"`
-	Salt           string `json:"salt"`
-	Roles          string `json:"extra-user-roles"`
-	EntityType     string `json:"entity-type"`
-	EntitySecret   string `json:"secret-requested-entity"`
-	MutualTLS      string `json:"secret-mtls"`
-	ExternalAccess bool   `json:"external-node-connectivity"`
+	Resource       string          `json:"resource"`
+	ID             string          `json:"request-id"`
+	Salt           string          `json:"salt"`
+	Roles          string          `json:"extra-user-roles"`
+	GroupRoles     string          `json:"extra-group-roles"`
+	EntityType     string          `json:"entity-type"`
+	EntitySecret   string          `json:"secret-requested-entity"`
+	EntityRights   json.RawMessage `json:"entity-permissions"`
+	MutualTLS      string          `json:"secret-mtls"`
+	ExternalAccess bool            `json:"external-node-connectivity"`
 }
 
 func parseClientV0(bag juju.Bag) ([]ClientRequest, error) {
 	asked := wireRequest{
-		Resource: bag["index"], Roles: bag["extra-user-roles"],
-		EntityType: bag["entity-type"], EntitySecret: bag["requested-entity-secret"],
+		Resource: bag["index"], Roles: bag["extra-user-roles"], GroupRoles: bag["extra-group-roles"],
+		EntityType: bag["entity-type"], EntitySecret: bag["requested-entity-secret"], EntityRights: []byte(bag["entity-permissions"]),
 		MutualTLS: cmp.Or(bag["secret-mtls"], bag["mtls-cert"]), ExternalAccess: bag["external-node-connectivity"] == "true",
 	}
 	if asked.Resource == "" && asked.EntityType == "" {
@@ -141,7 +148,7 @@ func parseClientV0(bag juju.Bag) ([]ClientRequest, error) {
 		return nil, errors.New("requested-secrets is not a JSON list of names")
 	}
 	request := asked.request()
-	request.inClear = slices.DeleteFunc([]string{"username", "password", "tls-ca"}, func(field string) bool {
+	request.inClear = slices.DeleteFunc([]string{"username", "password", "entity-name", "entity-password", "tls-ca"}, func(field string) bool {
 		return slices.Contains(inSecrets, field)
 	})
 	return []ClientRequest{request}, nil
@@ -181,16 +188,24 @@ func parseClientV1(text string) ([]ClientRequest, error) {
 
 func (w wireRequest) request() ClientRequest {
 	request := ClientRequest{ID: w.ID, Index: w.Resource, salt: w.Salt}
-	for role := range strings.SplitSeq(strings.ToLower(w.Roles), ",") {
-		switch role = strings.TrimSpace(role); role {
+	request.Entity, request.Err = w.entity()
+	roles := w.Roles
+	if request.Entity.Type == EntityGroup {
+		roles = w.GroupRoles
+	}
+	for role := range strings.SplitSeq(roles, ",") {
+		switch role = strings.TrimSpace(role); strings.ToLower(role) {
 		case "", "default":
 		case "admin":
 			request.Admin = true
 		case "kibana_server":
-			request.Err = errors.New("the role kibana_server is not offered")
+			request.Dashboards = true
 		default:
-			request.Ignored = append(request.Ignored, fmt.Sprintf("unknown role %.40q", role))
+			request.Roles = append(request.Roles, role)
 		}
+	}
+	if len(request.Entity.Permissions) > 0 && request.Entity.Type == "" {
+		request.Entity.Permissions, request.Ignored = nil, append(request.Ignored, "entity-permissions with no entity-type")
 	}
 	if w.MutualTLS != "" {
 		request.Ignored = append(request.Ignored, "mtls-cert")
@@ -198,10 +213,11 @@ func (w wireRequest) request() ClientRequest {
 	if w.ExternalAccess {
 		request.Ignored = append(request.Ignored, "external-node-connectivity")
 	}
-	if w.EntityType != "" || w.EntitySecret != "" {
-		request.Err = errors.New("entity requests are not offered")
-	}
-	if problem := indexNameProblem(w.Resource); problem != "" && request.Err == nil {
+	switch problem := indexNameProblem(w.Resource); {
+	case request.Err != nil:
+	case request.Dashboards && (request.Admin || len(request.Roles) > 0 || w.EntityType != "" || w.EntitySecret != ""):
+		request.Err = errors.New("kibana_server is a shared login, which takes no other role and no entity")
+	case problem != "" && (!request.Dashboards || w.Resource == ""):
 		request.Err = fmt.Errorf("index name %.60q %s", w.Resource, problem)
 	}
 	return request

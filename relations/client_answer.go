@@ -25,10 +25,27 @@ type ClientGrant struct {
 	// Index is what the user has access to. It differs from the request's while
 	// a change is pending or refused.
 	Index string
-	// UserSecret holds "username" and "password", and TLSSecret "tls-ca".
+	// UserSecret holds the login, as ClientLogin gives it, and TLSSecret "tls-ca".
 	UserSecret, TLSSecret juju.SecretID
 	// Username and Password are published only where the request says InClear.
 	Username, Password string
+	// Entity is the type of the entity that UserSecret describes, if any.
+	Entity string
+	// Digest, if set, is published in format v0. It should change with the secrets,
+	// for a requirer that reads them again only when the databag changes.
+	Digest string
+}
+
+// ClientLogin returns the group and the content of the secret with a user's login,
+// or with an entity of the given type.
+func ClientLogin(entity, name, password string) (group string, content map[string]string) {
+	switch entity {
+	case "":
+		return "user", map[string]string{"username": name, "password": password}
+	case EntityGroup:
+		return "entity", map[string]string{"entity-name": name}
+	}
+	return "entity", map[string]string{"entity-name": name, "entity-password": password}
 }
 
 // Answer publishes the grants of one relation in place of any earlier ones, and
@@ -37,6 +54,7 @@ func (c *Clients) Answer(client Client, service ClientService, grants []ClientGr
 	bag := juju.Bag{}
 	for _, key := range []string{
 		"version", "requests", "data", "index", "endpoints", "secret-user", "secret-tls", "username", "password", "tls-ca",
+		"secret-entity", "entity-name", "entity-password", "digest",
 	} {
 		bag[key] = ""
 	}
@@ -70,24 +88,26 @@ func (c *Clients) Answer(client Client, service ClientService, grants []ClientGr
 
 func mentions(bag juju.Bag, secret juju.SecretID) bool {
 	id := string(secret)
-	return bag["secret-user"] == id || bag["secret-tls"] == id || strings.Contains(bag["requests"], `"`+id+`"`)
+	return bag["secret-user"] == id || bag["secret-entity"] == id || bag["secret-tls"] == id || strings.Contains(bag["requests"], `"`+id+`"`)
 }
 
 func answerV0(bag juju.Bag, ca string, grant ClientGrant) {
-	bag["index"] = grant.Index
-	for _, field := range []struct {
-		name, value, group string
-		secret             juju.SecretID
-	}{
-		{"username", grant.Username, "user", grant.UserSecret},
-		{"password", grant.Password, "user", grant.UserSecret},
-		{"tls-ca", ca, "tls", grant.TLSSecret},
-	} {
-		if grant.Request.InClear(field.name) {
-			bag[field.name] = field.value
-		} else {
-			bag["secret-"+field.group] = string(field.secret)
+	bag["index"], bag["digest"] = grant.Index, grant.Digest
+	publish := func(group string, secret juju.SecretID, fields map[string]string) {
+		for name, value := range fields {
+			if grant.Request.InClear(name) {
+				bag[name] = value
+			} else {
+				bag["secret-"+group] = string(secret)
+			}
 		}
+	}
+	group, login := ClientLogin(grant.Entity, grant.Username, grant.Password)
+	publish(group, grant.UserSecret, login)
+	publish("tls", grant.TLSSecret, map[string]string{"tls-ca": ca})
+	if grant.Entity != "" {
+		// The Python library tells its charm of an entity only if it finds the type here.
+		bag["data"] = fmt.Sprintf(`{"entity-type": %q}`, grant.Entity)
 	}
 }
 
@@ -98,7 +118,8 @@ func answerV1(bag juju.Bag, version, endpoints string, grants []ClientGrant) err
 		Salt       string        `json:"salt"`
 		Endpoints  string        `json:"endpoints"`
 		Version    string        `json:"version"`
-		UserSecret juju.SecretID `json:"secret-user"`
+		UserSecret juju.SecretID `json:"secret-user,omitempty"`
+		Entity     juju.SecretID `json:"secret-entity,omitempty"`
 		TLSSecret  juju.SecretID `json:"secret-tls"`
 	}
 	var responses []response
@@ -106,7 +127,11 @@ func answerV1(bag juju.Bag, version, endpoints string, grants []ClientGrant) err
 	echoes := map[string]json.RawMessage{}
 	for _, grant := range grants {
 		request := grant.Request
-		responses = append(responses, response{grant.Index, request.ID, request.salt, endpoints, version, grant.UserSecret, grant.TLSSecret})
+		user, entity := grant.UserSecret, juju.SecretID("")
+		if grant.Entity != "" {
+			user, entity = entity, user
+		}
+		responses = append(responses, response{grant.Index, request.ID, request.salt, endpoints, version, user, entity, grant.TLSSecret})
 		echoes[request.ID] = request.echo
 	}
 	requests, err := json.Marshal(responses)

@@ -1,6 +1,7 @@
 package relations_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -98,24 +99,38 @@ func TestClientIndexNames(t *testing.T) {
 
 func TestClientRequests(t *testing.T) {
 	v1 := func(requests string) juju.Bag { return juju.Bag{"version": "v1", "requests": requests} }
+	permissions := func(entity, kind, name, privilege string) juju.Bag {
+		return juju.Bag{
+			"index": "a", "entity-type": entity,
+			"entity-permissions": fmt.Sprintf(`[{"resource_type":%q,"resource_name":%q,"privileges":[%q]}]`, kind, name, privilege),
+		}
+	}
 	for name, test := range map[string]struct {
-		bag     juju.Bag
-		admin   bool
-		ignored []string
-		refused string
+		bag            juju.Bag
+		admin          bool
+		roles, ignored []string
+		refused        string
 	}{
-		"roles are a comma list": {bag: juju.Bag{"index": "a", "extra-user-roles": "default, Admin"}, admin: true},
-		"an unknown role is told": {
-			bag: juju.Bag{"index": "a", "extra-user-roles": "root"}, ignored: []string{`unknown role "root"`},
+		"roles are a comma list":               {bag: juju.Bag{"index": "a", "extra-user-roles": "default, Admin"}, admin: true},
+		"other roles keep their case":          {bag: juju.Bag{"index": "a", "extra-user-roles": "Reader ,x"}, roles: []string{"Reader", "x"}},
+		"Dashboards may name a reserved index": {bag: juju.Bag{"index": ".opensearch-dashboards", "extra-user-roles": "kibana_server"}},
+		"Dashboards gets no more":              {bag: juju.Bag{"index": "a", "extra-user-roles": "kibana_server,admin"}, admin: true, refused: "shared login"},
+		"an entity needs an index":             {bag: juju.Bag{"entity-type": "USER"}, refused: "is empty"},
+		"a group needs a name":                 {bag: juju.Bag{"index": "a", "entity-type": "GROUP"}, refused: "needs a requested entity name"},
+		"a group has its own roles": {
+			bag: v1(`[{"resource":"a","entity-type":"GROUP","secret-requested-entity":"secret:x","extra-group-roles":"x","extra-user-roles":"admin"}]`), roles: []string{"x"},
 		},
-		"Dashboards hears of its role, not its index": {
-			bag: juju.Bag{"index": ".opensearch-dashboards", "extra-user-roles": "kibana_server"}, refused: "kibana_server is not offered",
-		},
-		"v0 entity":     {bag: juju.Bag{"entity-type": "GROUP"}, refused: "entity requests"},
-		"v1 entity":     {bag: v1(`[{"resource":"","entity-type":"USER"}]`), refused: "entity requests"},
-		"v1 with nulls": {bag: v1(`[{"resource":"a","request-id":"c7","extra-user-roles":null,"entity-type":null,"new":[1]}]`)},
-		"v1 admin":      {bag: v1(`[{"resource":"a","extra-user-roles":"admin"}]`), admin: true},
-		"v1 no index":   {bag: v1(`[{}]`), refused: "is empty"},
+		"a name in clear":               {bag: juju.Bag{"index": "a", "requested-entity-secret": "name:password"}, refused: "not in a Juju secret"},
+		"permissions of a user":         {bag: permissions("USER", "index_permissions", "logs-*", "indices:data/read/search*")},
+		"permissions of no entity":      {bag: permissions("", "index_permissions", "a", "read"), ignored: []string{"entity-permissions with no entity-type"}},
+		"permissions on the cluster":    {bag: permissions("USER", "cluster_permissions", "a", "read"), refused: "is not index_permissions"},
+		"permissions on a system index": {bag: permissions("USER", "index_permissions", ".tasks", "read"), refused: "is reserved"},
+		"permissions by an expression":  {bag: permissions("USER", "index_permissions", "/.*/", "read"), refused: "regular expression"},
+		"a system privilege":            {bag: permissions("USER", "index_permissions", "*", "system:admin/system_index"), refused: "that a client may have"},
+		"permissions that are no list":  {bag: juju.Bag{"index": "a", "entity-type": "USER", "entity-permissions": "read"}, refused: "not a JSON list"},
+		"v1 with nulls":                 {bag: v1(`[{"resource":"a","request-id":"c7","extra-user-roles":null,"entity-type":null,"new":[1]}]`)},
+		"v1 admin":                      {bag: v1(`[{"resource":"a","extra-user-roles":"admin"}]`), admin: true},
+		"v1 no index":                   {bag: v1(`[{}]`), refused: "is empty"},
 		"v1 extras": {
 			bag:     v1(`[{"resource":"a","secret-mtls":"secret:x","external-node-connectivity":true}]`),
 			ignored: []string{"mtls-cert", "external-node-connectivity"},
@@ -127,6 +142,7 @@ func TestClientRequests(t *testing.T) {
 			request := client.Requests[0]
 			assert.True(t, client.Asked)
 			assert.Equal(t, test.admin, request.Admin)
+			assert.Equal(t, test.roles, request.Roles)
 			assert.Equal(t, test.ignored, request.Ignored)
 			if test.refused == "" {
 				assert.NoError(t, request.Err)

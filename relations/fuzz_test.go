@@ -28,6 +28,17 @@ func FuzzClientBag(f *testing.F) {
 	})
 }
 
+func FuzzEntityPermissions(f *testing.F) {
+	f.Add(`[{"resource_name":"logs-*","resource_type":"index_permissions","privileges":["read"]}]`)
+	f.Add(`[null,{"privileges":[7]}]`)
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, permission := range parseClient(juju.Bag{"index": "a", "entity-type": "USER", "entity-permissions": text}).Requests[0].Entity.Permissions {
+			assert.Regexp(t, `^[^./$][^$]*$`, permission.Pattern)
+			assert.NotEmpty(t, permission.Actions)
+		}
+	})
+}
+
 func FuzzS3Bag(f *testing.F) {
 	f.Add("/snaps/", "a//b/", "HOST:9000/s3/", `[""]`)
 	f.Add("snaps", "", "https://[::1]", `["AAAA"]`)

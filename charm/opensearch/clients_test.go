@@ -81,11 +81,21 @@ func (s otherSide) works() bool {
 // serving returns a cluster that can create indices.
 func serving(t *testing.T, units int) rig {
 	t.Helper()
-	r := deployed(t, "2.19", units)
+	return deployed(t, "2.19", units).withIndices()
+}
+
+// withIndices lets the nodes create indices. The name "alias" is one of "logs".
+func (r rig) withIndices() rig {
+	r.Search.HandleElected("GET /_resolve/index/{name}", func(call search.Request) (int, any) {
+		if call.PathValue("name") == "alias" {
+			return http.StatusOK, json.RawMessage(`{"aliases":[{"name":"alias","indices":["logs"]}]}`)
+		}
+		return http.StatusOK, json.RawMessage(`{"aliases":[]}`)
+	})
 	r.Search.HandleElected("/{index}", func(call search.Request) (int, any) {
 		name := call.PathValue("index")
 		switch {
-		case call.Method == http.MethodHead && call.Cluster.Indices[name] == nil:
+		case call.Method == http.MethodHead && call.Cluster.Indices[name] == nil && name != "alias":
 			return http.StatusNotFound, nil
 		case call.Method == http.MethodHead:
 		case name == "too-many-shards":
@@ -170,7 +180,7 @@ func TestClientFromBeforeSecretsReadsItsLoginInClear(t *testing.T) {
 func TestClientWithSeveralRequests(t *testing.T) {
 	r := serving(t, 1)
 	const logs, books = `{"resource":"logs","request-id":"a"}`, `{"resource":"books","request-id":"b","extra-user-roles":"admin,root"}`
-	client := r.relateClient("app", "version", "v1", "requests", "["+logs+`,{"entity-type":"USER"},`+books+"]")
+	client := r.relateClient("app", "version", "v1", "requests", "["+logs+`,{"entity-type":"ROBOT"},`+books+"]")
 	answered := func() (responses []map[string]string) {
 		r.settle()
 		require.NoError(t, json.Unmarshal([]byte(client.answer()["requests"]), &responses))
@@ -184,13 +194,13 @@ func TestClientWithSeveralRequests(t *testing.T) {
 		assert.True(t, r.Cluster().Login(login["username"], login["password"]))
 	}
 	assert.Contains(t, string(r.Cluster().Roles[client.user()+"_b"]), `"index_patterns":["*"]`)
-	r.assertStatus("^blocked: .*entity requests are not offered")
+	r.assertStatus("^blocked: .*neither USER nor GROUP")
 
 	client.publish("requests", "["+books+"]")
 	assert.Equal(t, responses[1:], answered())
 	assert.NotContains(t, r.Cluster().Users, client.user()+"_a")
 	assert.Len(t, r.clientSecrets(), 2)
-	r.assertStatus(`^active: .*unknown role "root"`)
+	r.assertStatus(`^active: .*undeclared role "root"`)
 }
 
 func TestClientThatIsRefusedHoldsUpNoOther(t *testing.T) {

@@ -11,27 +11,35 @@ import (
 
 // Role is a role of the security plugin.
 type Role struct {
-	Description string            `json:"description"`
-	Cluster     []string          `json:"cluster_permissions"`
-	Indices     []IndexPermission `json:"index_permissions"`
+	Description string             `json:"description"`
+	Cluster     []string           `json:"cluster_permissions"`
+	Indices     []IndexPermission  `json:"index_permissions"`
+	Tenants     []TenantPermission `json:"tenant_permissions"`
+	// Static and Reserved mark the roles that come with the plugin. PutRole sets neither.
+	Static   bool `json:"static"`
+	Reserved bool `json:"reserved"`
 }
 
 // IndexPermission allows actions on the indices that match any of its patterns.
-type IndexPermission struct {
-	Patterns []string `json:"index_patterns"`
-	Actions  []string `json:"allowed_actions"`
-}
+type IndexPermission = security.RolesIndexPermission
 
-// Equal reports whether two roles are the same, in whatever order they list things.
+// TenantPermission is the same for tenants.
+type TenantPermission = security.RolesTenantPermission
+
+// Equal reports whether two roles are the same, in whatever order they list names.
 func (r Role) Equal(other Role) bool {
 	return r.Description == other.Description && sameNames(r.Cluster, other.Cluster) &&
 		slices.EqualFunc(r.Indices, other.Indices, func(a, b IndexPermission) bool {
-			return sameNames(a.Patterns, b.Patterns) && sameNames(a.Actions, b.Actions)
+			return sameNames(a.IndexPatterns, b.IndexPatterns) && sameNames(a.AllowedActions, b.AllowedActions) &&
+				a.DLS == b.DLS && sameNames(a.FLS, b.FLS) && sameNames(a.MaskedFields, b.MaskedFields)
+		}) &&
+		slices.EqualFunc(r.Tenants, other.Tenants, func(a, b TenantPermission) bool {
+			return sameNames(a.TenantPatterns, b.TenantPatterns) && sameNames(a.AllowedActions, b.AllowedActions)
 		})
 }
 
 func sameNames(a, b []string) bool {
-	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+	return slices.Equal(slices.Compact(slices.Sorted(slices.Values(a))), slices.Compact(slices.Sorted(slices.Values(b))))
 }
 
 // Roles returns every role by its name.
@@ -43,10 +51,7 @@ func (c *Client) Roles(ctx context.Context) (map[string]Role, error) {
 
 // PutRole creates or replaces a role.
 func (c *Client) PutRole(ctx context.Context, name string, role Role) error {
-	body := security.RolesPutBody{Description: role.Description, ClusterPermissions: role.Cluster}
-	for _, index := range role.Indices {
-		body.IndexPermissions = append(body.IndexPermissions, security.RolesIndexPermission{IndexPatterns: index.Patterns, AllowedActions: index.Actions})
-	}
+	body := security.RolesPutBody{Description: role.Description, ClusterPermissions: role.Cluster, IndexPermissions: role.Indices, TenantPermissions: role.Tenants}
 	return c.Send(ctx, http.MethodPut, security.RolesPutReq{Role: name, Body: body}, nil)
 }
 

@@ -54,7 +54,7 @@ type Shared struct {
 	AdminLogin string `json:"admin-login,omitempty"`
 	// MetricsLogin is the digest of the scraper's login, while one is related.
 	MetricsLogin string `json:"metrics-login,omitempty"`
-	// Clients holds the requests of client relations, by the name of their user.
+	// Clients holds the requests of client relations, by the default name of their user.
 	Clients map[string]Client `json:"clients,omitempty"`
 	// ClientsSwept says that the cluster has no users left of an earlier deployment's clients.
 	ClientsSwept bool `json:"clients-swept,omitempty"`
@@ -100,6 +100,12 @@ type Client struct {
 	Authorities string `json:"authorities,omitempty"`
 	// Index is what the user has access to. It is empty until the user works.
 	Index string `json:"index,omitempty"`
+	// Name is that of the user or group, unless it is the record's key.
+	Name string `json:"name,omitempty"`
+	// Entity is the type of the entity that was asked for, if any.
+	Entity string `json:"entity,omitempty"`
+	// Chosen says that the client has chosen the password.
+	Chosen bool `json:"chosen,omitempty"`
 }
 
 // Archived tells of settings that OpenSearch no longer knew and were cleared.

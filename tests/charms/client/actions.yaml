@@ -15,3 +15,14 @@ call:
     identity: {type: string, description: "A certificate and its key to log in with instead, as PEM in base64."}
     port: {type: integer, description: A port to call instead of the endpoint's.}
   required: [index]
+work:
+  description: Use an index through opensearch-py as an application would, and check that another stays out of reach.
+  params:
+    index: {type: string}
+    other: {type: string}
+  required: [index, other]
+stream:
+  description: Write to a data stream and read it back through opensearch-py.
+  params:
+    index: {type: string}
+  required: [index]

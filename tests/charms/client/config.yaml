@@ -6,3 +6,7 @@ options:
   extra-user-roles:
     type: string
     description: The roles to ask for, separated by commas.
+  entities:
+    type: boolean
+    default: false
+    description: Whether to ask also for the user "reporter", who reads logs*, and for the group "night staff".

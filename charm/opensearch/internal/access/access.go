@@ -19,6 +19,7 @@ func New(base workload.Base) *Part {
 	p.Charm.SetRelation(p.clients)
 	p.Charm.OnAction("get-password", p.getPassword)
 	p.Charm.OnAction("set-password", p.setPassword)
+	p.Charm.OnAction("rotate-client-password", p.rotateClientPassword)
 	return p
 }
 

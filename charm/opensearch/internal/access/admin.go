@@ -18,6 +18,9 @@ import (
 // the password, so it tells whether that is the wanted one.
 const passwordAttribute = "juju_password"
 
+// adminRoles, in order, are those that open the security API.
+var adminRoles = []string{"all_access", "security_rest_api_access"}
+
 // ensureAdmin gives the admin user the password that is in its secret.
 func (p *Part) ensureAdmin(ctx context.Context) error {
 	client, err := p.Live.SecuredCluster(ctx)
@@ -33,7 +36,7 @@ func (p *Part) ensureAdmin(ctx context.Context) error {
 		return fmt.Errorf("cannot read user %s: %w", unit.AdminUser, err)
 	}
 	wanted := api.User{
-		Roles:      []string{"all_access", "security_rest_api_access"},
+		Roles:      adminRoles,
 		Attributes: map[string]string{passwordAttribute: p.Unit.Authority.Digest(unit.AdminUser, secret["password"])},
 		Reserved:   true,
 	}

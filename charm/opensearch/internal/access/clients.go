@@ -1,9 +1,9 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"net"
 	"slices"
@@ -38,14 +38,18 @@ func (p *Part) serveClients(ctx context.Context) error {
 	if p.Peers.Shared.Clients == nil {
 		p.Peers.Shared.Clients = map[string]peer.Client{}
 	}
-	clusterErr := p.provisionClients(ctx, clients)
+	requests, err := p.readRequests(clients)
+	if err != nil {
+		return err
+	}
+	clusterErr := p.provisionClients(ctx, clients, requests)
 	service := relations.ClientService{Endpoints: p.clientEndpoints(), Version: p.Peers.Shared.Version, CA: p.Unit.ServedAuthorities()}
 	for _, client := range clients {
 		if client.Err != nil {
 			p.Report(clientsEndpoint, refusal(client, client.Err))
 		}
 		if client.Asked {
-			err = p.answerClient(client, service)
+			err = p.answerClient(client, requests, service)
 		} else {
 			err = p.refreshAuthorities(client, service.CA)
 		}
@@ -59,11 +63,6 @@ func (p *Part) serveClients(ctx context.Context) error {
 
 func refusal(client relations.Client, reason error) juju.Status {
 	return juju.Blocked("cannot serve %s: correct its request: %v", client.App, reason)
-}
-
-// clientUser names the user of a request, and its role.
-func clientUser(client relations.Client, request relations.ClientRequest) string {
-	return strings.TrimSuffix(fmt.Sprintf("%s_%d_%s", clientsEndpoint, client.Relation.ID, request.ID), "_")
 }
 
 // clientEndpoints lists the nodes that have ever joined and are meant to run. It
@@ -89,24 +88,21 @@ func (p *Part) clientEndpoints() []string {
 
 // answerClient gives new requests their passwords, and publishes those whose
 // users exist. A request that has turned bad keeps what it had.
-func (p *Part) answerClient(client relations.Client, service relations.ClientService) error {
+func (p *Part) answerClient(client relations.Client, requests []request, service relations.ClientService) error {
 	var grants []relations.ClientGrant
-	for _, request := range client.Requests {
-		user := clientUser(client, request)
-		if request.Err != nil {
-			p.Report(clientsEndpoint, refusal(client, request.Err))
-		} else if len(request.Ignored) > 0 {
-			p.Report(clientsEndpoint, juju.Active("ignoring what %s asks for: %s", client.App, strings.Join(request.Ignored, ", ")))
-		}
-		if request.Err == nil && p.Peers.Shared.Clients[user].Password == "" {
-			if err := p.admitClient(client, request); err != nil {
-				return err
-			}
-		}
-		if p.Peers.Shared.Clients[user].Index == "" {
+	for _, r := range requests {
+		if r.client.Relation != client.Relation {
 			continue
 		}
-		grant, err := p.grantClient(client, request, service.CA)
+		if r.refusal != nil {
+			p.Report(clientsEndpoint, r.refusal)
+		} else if err := p.reportRefusal(p.admitClient(r)); err != nil {
+			return err
+		}
+		if p.Peers.Shared.Clients[r.key].Index == "" {
+			continue
+		}
+		grant, err := p.grantClient(r, service.CA)
 		if err != nil {
 			return err
 		}
@@ -115,26 +111,59 @@ func (p *Part) answerClient(client relations.Client, service relations.ClientSer
 	return p.clients.Answer(client, service, grants)
 }
 
-// admitClient stores a password, which the next pass gives to the cluster.
-func (p *Part) admitClient(client relations.Client, request relations.ClientRequest) error {
-	user, password := clientUser(client, request), pki.Password()
-	id, err := p.Secrets.Put(juju.AppOwned, client.SecretLabel(request, "user"), map[string]string{"username": user, "password": password})
+// admitClient stores the login of a request that is new, or asks for another. The
+// next pass gives it to the cluster.
+func (p *Part) admitClient(r request) error {
+	record := p.Peers.Shared.Clients[r.key]
+	if p.admitted(r) {
+		record.Chosen = r.chosen
+		p.Peers.Shared.Clients[r.key] = record
+		return nil
+	}
+	password, digest, err := p.newPassword(r)
 	if err != nil {
 		return err
 	}
-	record := p.Peers.Shared.Clients[user]
-	record.Relation, record.UserSecret, record.Password, record.Index = client.Relation.ID, id, p.Unit.Authority.Digest(user, password), ""
-	p.Peers.Shared.Clients[user] = record
+	group, content := relations.ClientLogin(r.Entity.Type, r.name, password)
+	id, err := p.Secrets.Put(juju.AppOwned, r.client.SecretLabel(r.ClientRequest, group), content)
+	if err == nil && !record.UserSecret.Is(id) {
+		err, record.UserSecret = p.Secrets.Drop(record.UserSecret), id
+	}
+	if err != nil {
+		return err
+	}
+	// The answer stays if all that changes is a password which the client has chosen.
+	if !r.chosen || !r.sameLogin(record) {
+		record.Index = ""
+	}
+	record.Relation, record.Password, record.Entity, record.Chosen, record.Name = r.client.Relation.ID, digest, r.Entity.Type, r.chosen, ""
+	if r.name != r.key {
+		record.Name = r.name
+	}
+	p.Peers.Shared.Clients[r.key] = record
 	p.Unit.WakeNow = true
-	p.Report(clientsEndpoint, juju.Maintenance("creating a user for %s", client.App))
-	return nil
+	return juju.Maintenance("creating a user for %s", r.client.App)
 }
 
-func (p *Part) grantClient(client relations.Client, request relations.ClientRequest, ca string) (relations.ClientGrant, error) {
-	user := clientUser(client, request)
-	record := p.Peers.Shared.Clients[user]
+// newPassword returns the password of a request that is being admitted, and its digest.
+func (p *Part) newPassword(r request) (password, digest string, err error) {
+	switch other := p.firstNamed(r.name, r.key); {
+	case other != "" && !r.Dashboards:
+		return "", "", juju.Blocked("cannot serve %s: correct its request: another client has the name %q", r.client.App, r.name).UntilEvent()
+	case other != "":
+		if password, err = p.clientPassword(other); password == "" {
+			return "", "", cmp.Or(err, error(juju.Maintenance("creating a user for %s", r.client.App)))
+		}
+		return password, p.Peers.Shared.Clients[other].Password, nil
+	}
+	password = cmp.Or(r.password, pki.Password())
+	return password, p.Unit.Authority.Digest(r.name, password), nil
+}
+
+func (p *Part) grantClient(r request, ca string) (relations.ClientGrant, error) {
+	record := p.Peers.Shared.Clients[r.key]
 	if digest := stored.Digest(ca); record.Authorities != digest {
-		id, err := p.Secrets.Put(juju.AppOwned, client.SecretLabel(request, "tls"), map[string]string{"tls-ca": ca})
+		id, err := p.Secrets.Put(juju.AppOwned, r.client.SecretLabel(r.ClientRequest, "tls"), map[string]string{"tls-ca": ca})
 		if err != nil {
 			return relations.ClientGrant{}, err
 		}
@@ -143,12 +172,19 @@ func (p *Part) grantClient(client relations.Client, request relations.ClientRequ
 			record.TLSSecret = id
 		}
 		record.Authorities = digest
-		p.Peers.Shared.Clients[user] = record
+		p.Peers.Shared.Clients[r.key] = record
 	}
-	grant := relations.ClientGrant{Request: request, Index: record.Index, UserSecret: record.UserSecret, TLSSecret: record.TLSSecret, Username: user}
+	grant := relations.ClientGrant{
+		Request: r.ClientRequest, Index: record.Index, UserSecret: record.UserSecret, TLSSecret: record.TLSSecret,
+		Username: nameOf(r.key, record), Entity: record.Entity,
+	}
+	if record.Name == dashboardsUser {
+		// Its charm does nothing when one of our secrets changes.
+		grant.Digest = stored.Digest(record.Password, record.Authorities)
+	}
 	var err error
-	if request.InClear("password") {
-		grant.Password, err = p.clientPassword(user)
+	if record.Entity == "" && r.InClear("password") || record.Entity == relations.EntityUser && r.InClear("entity-password") {
+		grant.Password, err = p.clientPassword(r.key)
 	}
 	return grant, err
 }
@@ -172,15 +208,15 @@ func (p *Part) refreshAuthorities(client relations.Client, ca string) error {
 
 // clientPassword reads a user's secret. If somebody has removed that, it returns
 // "", and the request starts over with a new password.
-func (p *Part) clientPassword(user string) (string, error) {
-	record := p.Peers.Shared.Clients[user]
+func (p *Part) clientPassword(key string) (string, error) {
+	record := p.Peers.Shared.Clients[key]
 	content, err := p.Juju.Secret(record.UserSecret)
 	if errors.Is(err, juju.ErrNotFound) {
 		record.Password, p.Unit.WakeNow = "", true
-		p.Peers.Shared.Clients[user] = record
+		p.Peers.Shared.Clients[key] = record
 		return "", nil
 	}
-	return content["password"], err
+	return cmp.Or(content["password"], content["entity-password"]), err
 }
 
 // forgetClients removes the secrets of the users that the cluster no longer has.

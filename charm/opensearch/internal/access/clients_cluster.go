@@ -7,95 +7,42 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 
 	"opensearch-charm/internal/api"
 	"opensearch-charm/juju"
 	"opensearch-charm/relations"
 )
 
-// ownerAttribute marks a user as one that the named application made for a client.
-const ownerAttribute = "juju_client_of"
-
-// accounts is the cluster's users and roles, as one pass found them.
-type accounts struct {
-	api   *api.Client
-	app   string
-	users map[string]api.User
-	roles map[string]api.Role
-}
-
-// roleMark is the description that marks a role, which has no attributes.
-func (a accounts) roleMark() string {
-	return "Managed by the Juju application " + a.app + " for a client."
-}
-
-func (a accounts) ownsUser(name string) bool {
-	return a.users[name].Attributes[ownerAttribute] == a.app
-}
-
-func (a accounts) ownsRole(name string) bool {
-	return a.roles[name].Description == a.roleMark()
-}
-
-// taken reports whether somebody else has a user or a role of that name.
-func (a accounts) taken(name string) bool {
-	_, isUser := a.users[name]
-	_, isRole := a.roles[name]
-	return isUser && !a.ownsUser(name) || isRole && !a.ownsRole(name)
-}
-
-func (a accounts) roleFor(request relations.ClientRequest) api.Role {
-	role := api.Role{
-		Description: a.roleMark(),
-		// The plugin checks requests on several indices twice: for the cluster,
-		// and then for each index that they name.
-		Cluster: []string{
-			"cluster_monitor", "indices:data/write/bulk", "indices:data/read/mget", "indices:data/read/msearch",
-			"indices:data/read/mtv", "indices:data/read/scroll*",
-		},
-		Indices: []api.IndexPermission{{
-			Patterns: []string{request.Index},
-			Actions:  []string{"data_access", "indices_monitor", "indices:admin/get", "indices:admin/mappings/get", "indices:admin/refresh*"},
-		}},
-	}
-	if request.Admin {
-		role.Cluster = []string{"cluster_all", "indices_all"}
-		role.Indices = []api.IndexPermission{{Patterns: []string{"*"}, Actions: []string{"indices_all"}}}
-	}
-	return role
-}
-
 // provisionClients brings the cluster's users and roles in line with the requests
 // whose passwords an earlier hook has committed.
-func (p *Part) provisionClients(ctx context.Context, clients []relations.Client) error {
+func (p *Part) provisionClients(ctx context.Context, clients []relations.Client, requests []request) error {
 	if len(p.Peers.Shared.Clients) == 0 && p.Peers.Shared.ClientsSwept {
 		return nil
 	}
-	wanted := p.wantedClients(clients)
+	wanted := p.wantedClients(clients, requests)
 	client, err := p.Live.SecuredCluster(ctx)
 	if client == nil {
-		for user, record := range p.Peers.Shared.Clients {
-			if err == nil && (record.Index == "" || !wanted(user)) {
+		for key, record := range p.Peers.Shared.Clients {
+			if err == nil && (record.Index == "" || !wanted(key)) {
 				return juju.Waiting("waiting for the cluster, to create or remove the users of clients")
 			}
 		}
 		return err
 	}
-	found := accounts{api: client, app: p.Juju.Unit.App()}
-	if found.users, err = client.Users(ctx); err != nil {
-		return fmt.Errorf("cannot list users: %w", err)
-	}
-	if found.roles, err = client.Roles(ctx); err != nil {
-		return fmt.Errorf("cannot list roles: %w", err)
+	found, err := readAccounts(ctx, client, p.Juju.Unit.App())
+	if err != nil {
+		return err
 	}
 	if err := p.reportRefusal(p.removeClients(ctx, found, wanted)); err != nil {
 		return err
 	}
-	for _, related := range clients {
-		for _, request := range related.Requests {
-			if err := p.reportRefusal(p.provisionClient(ctx, found, related, request)); err != nil {
-				return err
-			}
+	for _, r := range requests {
+		if r.refusal != nil || !p.admitted(r) {
+			continue
+		}
+		if err := p.reportRefusal(p.provisionClient(ctx, found, r)); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -111,30 +58,40 @@ func (p *Part) reportRefusal(err error) error {
 	return err
 }
 
-// wantedClients returns a test for the users that must stay.
-func (p *Part) wantedClients(clients []relations.Client) func(user string) bool {
-	if p.Juju.Event.Kind == juju.RelationCreated {
-		// A new unit learns of the relations one by one, before any other event.
-		return func(string) bool { return true }
-	}
+// wantedClients returns a test for the records that must stay.
+func (p *Part) wantedClients(clients []relations.Client, requests []request) func(key string) bool {
 	requested, unread := map[string]bool{}, map[int]bool{}
 	for _, client := range clients {
 		unread[client.Relation.ID] = !client.Asked
-		for _, request := range client.Requests {
-			requested[clientUser(client, request)] = true
-		}
 	}
-	return func(user string) bool {
-		record, known := p.Peers.Shared.Clients[user]
-		return known && (requested[user] || unread[record.Relation])
+	for _, r := range requests {
+		requested[r.key] = true
+	}
+	return func(key string) bool {
+		return p.learningRelations() || requested[key] || unread[p.Peers.Shared.Clients[key].Relation]
 	}
 }
 
+// learningRelations reports whether some relations may be unknown: a new unit
+// hears of them one by one, before any other event.
+func (p *Part) learningRelations() bool { return p.Juju.Event.Kind == juju.RelationCreated }
+
 // removeClients goes by the marks in the cluster, so it also finds the users of
 // an earlier deployment on the same volumes.
-func (p *Part) removeClients(ctx context.Context, found accounts, wanted func(user string) bool) error {
+func (p *Part) removeClients(ctx context.Context, found *accounts, wanted func(key string) bool) error {
+	if p.learningRelations() {
+		return nil
+	}
+	users, groups := map[string]bool{}, map[string]bool{}
+	for key, record := range p.Peers.Shared.Clients {
+		if wanted(key) && record.Entity == relations.EntityGroup {
+			groups[record.Name] = true
+		} else if wanted(key) {
+			users[nameOf(key, record)] = true
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(found.users)) {
-		if found.ownsUser(name) && !wanted(name) {
+		if found.ownsUser(name) && !users[name] {
 			if err := found.api.DeleteUser(ctx, name); err != nil {
 				return fmt.Errorf("cannot remove user %s: %w", name, err)
 			}
@@ -142,53 +99,118 @@ func (p *Part) removeClients(ctx context.Context, found accounts, wanted func(us
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(found.roles)) {
-		if found.ownsRole(name) && !wanted(name) {
+		if !found.ownsRole(name) || groups[name] {
+			continue
+		}
+		// The mapping goes first, since only its role leads to it.
+		if err := found.unmapGroup(ctx, name); err != nil {
+			return err
+		}
+		if !users[name] {
 			if err := found.api.DeleteRole(ctx, name); err != nil {
 				return fmt.Errorf("cannot remove role %s: %w", name, err)
 			}
 		}
 	}
-	p.Peers.Shared.ClientsSwept = p.Peers.Shared.ClientsSwept || p.Juju.Event.Kind != juju.RelationCreated
-	return p.forgetClients(func(user string) bool { return !wanted(user) })
+	p.Peers.Shared.ClientsSwept = true
+	return p.forgetClients(func(key string) bool { return !wanted(key) })
 }
 
-func (p *Part) provisionClient(ctx context.Context, found accounts, client relations.Client, request relations.ClientRequest) error {
-	name := clientUser(client, request)
-	record := p.Peers.Shared.Clients[name]
-	if request.Err != nil || record.Password == "" {
-		return nil
+func (p *Part) provisionClient(ctx context.Context, found *accounts, r request) error {
+	if taken, err := found.taken(ctx, r); err != nil {
+		return err
+	} else if taken != "" && r.name == r.key {
+		return juju.Blocked("cannot serve %s, whose user's name is taken: delete user and role %s, or integrate again", r.client.App, r.name)
+	} else if taken != "" {
+		return juju.Blocked("cannot serve %s: the name %q is taken: remove %s", r.client.App, r.name, taken)
 	}
-	if found.taken(name) {
-		return juju.Blocked("cannot serve %s, whose user's name is taken: delete user and role %s, or integrate again", client.App, name)
+	roles, err := p.provisionRights(ctx, found, r)
+	if err != nil {
+		return err
 	}
-	// An index that was deleted since stays deleted: a restore may need its name.
-	if record.Index != request.Index {
-		p.Live.Outdate()
-		err := found.api.EnsureIndex(ctx, request.Index)
-		if api.HasStatus(err, http.StatusBadRequest) {
-			return juju.Blocked("cannot serve %s: correct its request: cannot create index %q: %v", client.App, request.Index, err)
+	record := p.Peers.Shared.Clients[r.key]
+	// Roles are the user's own, and never mapped to its name, which a token may bear too.
+	user := api.User{Roles: roles, Attributes: map[string]string{ownerAttribute: found.app, passwordAttribute: record.Password}}
+	if has := found.users[r.name]; r.Entity.Type == relations.EntityGroup {
+		if err := found.mapGroup(ctx, r.name); err != nil {
+			return err
 		}
-		if err != nil {
-			return fmt.Errorf("cannot create index %q for %s: %w", request.Index, client.App, err)
-		}
-	}
-	if role := found.roleFor(request); !role.Equal(found.roles[name]) {
-		if err := found.api.PutRole(ctx, name, role); err != nil {
-			return fmt.Errorf("cannot write role %s: %w", name, err)
-		}
-	}
-	user := api.User{Roles: []string{name}, Attributes: map[string]string{ownerAttribute: found.app, passwordAttribute: record.Password}}
-	if has := found.users[name]; has.Attributes[passwordAttribute] != record.Password || !slices.Equal(has.Roles, user.Roles) {
-		password, err := p.clientPassword(name)
+	} else if has.Attributes[passwordAttribute] != record.Password || !slices.Equal(slices.Sorted(slices.Values(has.Roles)), user.Roles) {
+		password, err := p.clientPassword(r.key)
 		if password == "" {
 			return err
 		}
-		if err := p.putUser(ctx, found.api, name, password, user); err != nil {
+		if err := p.putUser(ctx, found.api, r.name, password, user); err != nil {
 			return err
 		}
-		p.Juju.Logf(juju.Info, "wrote user %s for %s", name, client.App)
+		found.users[r.name] = user
+		p.Juju.Logf(juju.Info, "wrote user %s for %s", r.name, r.client.App)
 	}
-	record.Index = request.Index
-	p.Peers.Shared.Clients[name] = record
+	record.Index = r.Index
+	p.Peers.Shared.Clients[r.key] = record
+	return nil
+}
+
+// provisionRights makes a request's index and role, and returns the roles of its user, sorted.
+func (p *Part) provisionRights(ctx context.Context, found *accounts, r request) ([]string, error) {
+	roles, ignored := []string{r.name}, slices.Clone(r.Ignored)
+	var extra []api.Role
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(r.Roles))) {
+		if found.offersRole(name) {
+			roles, extra = append(roles, name), append(extra, found.roles[name])
+		} else {
+			ignored = append(ignored, fmt.Sprintf("undeclared role %.40q", name))
+		}
+	}
+	if len(ignored) > 0 {
+		p.Report(clientsEndpoint, juju.Active("ignoring what %s asks for: %s", r.client.App, strings.Join(ignored, ", ")))
+	}
+	if r.Dashboards {
+		// It names an index that it never uses, and makes those that it needs.
+		return []string{dashboardsRole}, nil
+	}
+	// An index that was deleted since stays deleted: a restore may need its name.
+	if p.Peers.Shared.Clients[r.key].Index != r.Index {
+		if err := p.provisionIndex(ctx, found.api, r); err != nil {
+			return nil, err
+		}
+	}
+	role := rightsOf(r.ClientRequest, extra)
+	if role.Description = found.mark(); !role.Equal(found.roles[r.name]) {
+		if err := found.api.PutRole(ctx, r.name, role); err != nil {
+			return nil, fmt.Errorf("cannot write role %s: %w", r.name, err)
+		}
+	}
+	slices.Sort(roles)
+	return roles, nil
+}
+
+func (p *Part) provisionIndex(ctx context.Context, client *api.Client, r request) error {
+	p.Live.Outdate()
+	err := client.EnsureIndex(ctx, r.Index)
+	if api.HasStatus(err, http.StatusBadRequest) {
+		return juju.Blocked("cannot serve %s: correct its request: cannot create index %q: %v", r.client.App, r.Index, err)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot create index %q for %s: %w", r.Index, r.client.App, err)
+	}
+	// The security plugin lets a client give its index any alias, so also the name
+	// that a later client asks for, whose documents it would then receive.
+	theirs := map[string]bool{}
+	for _, record := range p.Peers.Shared.Clients {
+		if record.Relation != r.client.Relation.ID && record.Index != "" && record.Index != r.Index {
+			theirs[record.Index] = true
+		}
+	}
+	if len(theirs) == 0 {
+		return nil
+	}
+	behind, err := client.BehindAlias(ctx, r.Index)
+	if err != nil {
+		return fmt.Errorf("cannot look up index %q for %s: %w", r.Index, r.client.App, err)
+	}
+	if i := slices.IndexFunc(behind, func(index string) bool { return theirs[index] }); i >= 0 {
+		return juju.Blocked("cannot serve %s: remove the alias %q from another client's index, %s", r.client.App, r.Index, behind[i])
+	}
 	return nil
 }

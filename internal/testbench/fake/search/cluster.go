@@ -2,6 +2,7 @@ package search
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"net/http"
 	"slices"
@@ -27,6 +28,7 @@ type Cluster struct {
 	Indices               map[string]*Index
 	Users                 map[string]User
 	Roles                 map[string]Role
+	RoleMappings          map[string]json.RawMessage
 	// Excluded names the nodes that have given up their vote.
 	Excluded []string
 	// Snapshotting names the snapshots that are being made.
@@ -45,7 +47,7 @@ func (n *Network) found(founder *Node) {
 	founder.disk.cluster = &Cluster{
 		UUID: n.newID("cluster"), network: n, voters: []string{founder.disk.id},
 		Persistent: setting.Map{}, Transient: setting.Map{}, Indices: map[string]*Index{},
-		Users: map[string]User{}, Roles: map[string]Role{},
+		Users: map[string]User{}, Roles: map[string]Role{}, RoleMappings: map[string]json.RawMessage{},
 	}
 	n.Clusters = append(n.Clusters, founder.disk.cluster)
 }

@@ -94,6 +94,7 @@ func (n *Network) securityRoutes() {
 		return user
 	})
 	serveResources(n, "roles", func(c *Cluster) map[string]Role { return c.Roles }, func(role Role) Role { return role })
+	serveResources(n, "rolesmapping", func(c *Cluster) map[string]json.RawMessage { return c.RoleMappings }, slices.Clone)
 }
 
 // serveResources adds the routes of one kind of thing in the security index.

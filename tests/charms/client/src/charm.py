@@ -8,9 +8,11 @@ import tempfile
 
 import ops
 from dpcharmlibs.interfaces import (
+    EntityPermissionModel,
     RequirerCommonModel,
     RequirerDataContractV1,
     ResourceCreatedEvent,
+    ResourceEntityCreatedEvent,
     ResourceProviderModel,
     ResourceRequirerEventHandler,
     gen_hash,
@@ -34,19 +36,33 @@ class Client(ops.CharmBase):
             RequirerCommonModel(resource=index, salt=SALT, request_id=gen_hash(index, SALT), extra_user_roles=roles)
             for index in str(self.config["indices"]).split()
         ]
+        if self.config["entities"]:
+            read = EntityPermissionModel(resource_name="logs*", resource_type="index_permissions", privileges=["read"])
+            self.requests += [
+                entity("reports", "USER", "reporter", entity_password="chosen-password", entity_permissions=[read]),
+                entity("shifts", "GROUP", "night staff", extra_group_roles=roles),
+            ]
         self.opensearch = ResourceRequirerEventHandler(self, ENDPOINT, self.requests, ResourceProviderModel)
         framework.observe(self.opensearch.on.resource_created, self._on_created)
+        framework.observe(self.opensearch.on.resource_entity_created, self._on_entity)
         framework.observe(self.on.config_changed, self._ask_again)
         framework.observe(self.on[ENDPOINT].relation_broken, self._on_broken)
         framework.observe(self.on.collect_unit_status, self._collect_status)
         framework.observe(self.on.show_action, self._show)
         framework.observe(self.on.call_action, self._call)
+        framework.observe(self.on.work_action, self._work)
+        framework.observe(self.on.stream_action, self._work)
 
     def _on_created(self, event: ResourceCreatedEvent) -> None:
         # The login must work as soon as it is announced. If not, the hook fails.
         status, body = call(event.response, "GET", f"/{event.response.resource}/_mapping")
         if status != http.HTTPStatus.OK:
             raise RuntimeError(f"the new user got {status}: {body}")
+        self.state.created.append(event.response.resource)
+
+    def _on_entity(self, event: ResourceEntityCreatedEvent) -> None:
+        if event.response.entity_name not in ("reporter", "night staff"):
+            raise RuntimeError(f"the entity is named {event.response.entity_name}")
         self.state.created.append(event.response.resource)
 
     def _on_broken(self, _: ops.RelationBrokenEvent) -> None:
@@ -88,6 +104,26 @@ class Client(ops.CharmBase):
             event.set_results({"error": repr(error)})
         else:
             event.set_results({"status": status, "body": text})
+
+    def _work(self, event: ops.ActionEvent) -> None:
+        # Only these actions pay for loading opensearch-py.
+        import work
+
+        index, other = event.params["index"], event.params.get("other")
+        response = self._response(index)
+        client = work.connect(response.endpoints, response.username, response.password, response.tls_ca)
+        if other:
+            work.own(client, index)
+            work.keep_out(client, index, other)
+        else:
+            work.stream(client, index)
+
+
+def entity(index: str, kind: str, name: str, **more: object) -> RequirerCommonModel:
+    """Return the request for a user or a group."""
+    return RequirerCommonModel(
+        resource=index, salt=SALT, request_id=gen_hash(index, SALT), entity_type=kind, entity_name=name, **more
+    )
 
 
 def call(
