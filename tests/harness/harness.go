@@ -60,6 +60,8 @@ import (
 const (
 	defaultTimeout = 5 * time.Minute
 	cleanupTimeout = 10 * time.Minute
+	// reportTime is kept of go test's timeout, at which a script's log would be lost.
+	reportTime = 45 * time.Second
 )
 
 // Command is a script command of the caller's. The harness deals with "!", so
@@ -96,6 +98,9 @@ func Run(t *testing.T, p Params) {
 		t.Fatalf(`cannot find juju: %v; run "make build", or set JUJU`, err)
 	}
 	h := &harness{Params: p, root: root, juju: juju}
+	if deadline, ok := t.Deadline(); ok {
+		h.deadline = deadline.Add(-reportTime)
+	}
 	testscript.RunT(serial{t}, testscript.Params{
 		Dir:   cmp.Or(p.Dir, "testdata"),
 		Setup: h.setup,
@@ -136,6 +141,8 @@ func (s serial) Run(name string, f func(testscript.T)) {
 type harness struct {
 	Params
 	root, juju string
+	// deadline ends every wait, unless it is zero.
+	deadline time.Time
 	// env is that of the running script, as it began, and kubectl is its own.
 	env     []string
 	kubectl string

@@ -50,8 +50,9 @@ func TestStatusChecks(t *testing.T) {
 }
 
 func TestPollReportsWhyItGaveUp(t *testing.T) {
-	assert.ErrorContains(t, poll(time.Millisecond, func(context.Context) error { return errors.New("not yet") }), "gave up after 1ms: not yet")
-	assert.EqualError(t, poll(time.Hour, func(context.Context) error { return hopeless{errors.New("never")} }), "never")
+	assert.ErrorContains(t, new(harness).poll(time.Millisecond, func(context.Context) error { return errors.New("not yet") }), "gave up after 1ms: not yet")
+	assert.ErrorContains(t, (&harness{deadline: time.Now()}).poll(time.Hour, func(context.Context) error { return errors.New("late") }), "gave up after 1s")
+	assert.EqualError(t, new(harness).poll(time.Hour, func(context.Context) error { return hopeless{errors.New("never")} }), "never")
 }
 
 func TestPackAddsOnlyWhatIsMissing(t *testing.T) {

@@ -33,7 +33,10 @@ func (h *harness) timeout(args []string) (time.Duration, []string, error) {
 }
 
 // poll repeats try until it returns nil, and otherwise reports its last reason.
-func poll(timeout time.Duration, try func(context.Context) error) error {
+func (h *harness) poll(timeout time.Duration, try func(context.Context) error) error {
+	if !h.deadline.IsZero() {
+		timeout = min(timeout, max(time.Until(h.deadline), time.Second))
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	var reason error
@@ -71,7 +74,7 @@ func (h *harness) eventually(ts *testscript.TestScript, args []string, stdout io
 		return err
 	}
 	var last string
-	err = poll(timeout, func(ctx context.Context) error {
+	err = h.poll(timeout, func(ctx context.Context) error {
 		output, err := h.try(ctx, ts, args[1], args[2:])
 		if ctx.Err() == nil {
 			last = output

@@ -123,7 +123,7 @@ func (h *harness) watch(ts *testscript.TestScript, timeout time.Duration, check 
 	}
 	var passedAt time.Time
 	healthyAt := time.Now()
-	return poll(timeout, func(ctx context.Context) error {
+	return h.poll(timeout, func(ctx context.Context) error {
 		s, err := h.status(ctx, ts)
 		if err == nil {
 			err = check(s)
