@@ -4,9 +4,9 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/pbkdf2"
+	"crypto/rand"
 	"crypto/sha512"
 	"fmt"
-	"crypto/rand"
 
 	"golang.org/x/crypto/cryptobyte"
 )

@@ -6,10 +6,10 @@
 package keystore
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
-	"crypto/rand"
 )
 
 // Seed names the random entry that every keystore holds. A node that finds it
