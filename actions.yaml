@@ -1,20 +1,18 @@
 get-password:
-  description: Show the admin user's name and password, and the CA chain that verifies the nodes.
+  description: Show the password of admin or of a declared user, and the CA chain that verifies the nodes.
   params:
     username:
       type: string
       default: admin
-      enum: [admin]
       description: The user whose password to show.
   additionalProperties: false
 
 set-password:
-  description: Change the admin user's password, which the API refuses to do. Run it on the leader.
+  description: Change the password of admin or of a declared user, which the API refuses to do. Run it on the leader.
   params:
     username:
       type: string
       default: admin
-      enum: [admin]
       description: The user whose password to change.
     password:
       type: string
@@ -38,9 +36,9 @@ list-plugins:
 
 plan:
   description: |
-    Show what new values of the plugins and settings options would change, and
-    whether each change is live, needs a restart or is refused. It names every
-    mistake, and changes nothing.
+    Show what new values of the options plugins, settings, objects and files would
+    change, and whether each change is live, needs a restart or is refused. It names
+    every mistake, and changes nothing.
   params:
     plugins:
       type: string
@@ -48,6 +46,12 @@ plan:
     settings:
       type: string
       description: The proposed settings option. If left out, the current one.
+    objects:
+      type: string
+      description: The proposed objects option. If left out, the current one.
+    files:
+      type: string
+      description: The proposed files option. If left out, the current one.
   additionalProperties: false
 
 diagnose:

@@ -25,6 +25,22 @@ options:
     description: |
       A secret whose key "settings" holds a YAML map of keystore entries. A new
       revision is reloaded with no restart.
+  objects:
+    type: string
+    default: ""
+    description: |
+      YAML map from a kind to a name to the body that OpenSearch's API takes. The
+      kinds are users, roles, role_mappings, tenants, action_groups,
+      component_templates, index_templates, ingest_pipelines, search_pipelines,
+      stored_scripts and ism_policies. They apply with no restart, and one that you
+      drop is deleted once nothing uses it. At most 3,000 objects and 2 MiB.
+  files:
+    type: string
+    default: ""
+    description: |
+      YAML map from a path in each node's config folder to its text, for synonyms,
+      stop words and the like. A file that you drop is removed once no index or
+      template uses it. At most 200 files, of 512 KiB together.
   cluster_name:
     type: string
     default: ""

@@ -26,6 +26,10 @@ type Diff struct {
 	Install *Archive
 	// Unload names OpenSearch plugins of the image that the node must not load.
 	Unload []string
+	// Files go into every node's config folder, by their paths there.
+	Files map[string]*File
+	// Objects are users, roles, templates and the like.
+	Objects map[ObjectID]*Object
 }
 
 // Text returns a single value for a Diff.

@@ -10,6 +10,7 @@ import (
 
 	"opensearch-charm/internal/keystore"
 	"opensearch-charm/internal/setting"
+	"opensearch-charm/internal/usersecret"
 	"opensearch-charm/juju"
 )
 
@@ -53,7 +54,7 @@ func (r *resolver) readSecureSettings(diff *Diff) ([]setting.Entry, error) {
 	if r.cfg.SecureSettings == "" {
 		return nil, nil
 	}
-	text, err := readSecret(r.in.Juju, r.cfg.SecureSettings, secureKey, "the secure_settings option")
+	text, err := usersecret.Read(r.in.Juju, r.cfg.SecureSettings, secureKey, "the secure_settings option")
 	if err != nil {
 		return nil, err
 	}

@@ -20,6 +20,10 @@ type manifest struct {
 	info     Info
 	rules    []rule
 	archives []*Archive
+	// additions put objects and files into the diff of a plugin that is on.
+	additions []func(Input, *Diff) error
+	// large holds the files that lie beside the manifest, by digest.
+	large map[string]*File
 }
 
 // rule gives one key its value.
@@ -97,6 +101,11 @@ func (m *manifest) Diff(_ context.Context, in Input) (Diff, error) {
 	diff := Diff{Settings: map[string]*Value{}, Secrets: map[string][]byte{}}
 	if in.Enabled {
 		diff.Install = archiveFor(m.archives, in.Version)
+		for _, add := range m.additions {
+			if err := add(in, &diff); err != nil {
+				return Diff{}, err
+			}
+		}
 	}
 	for _, r := range m.rules {
 		if !in.Within(r.Versions) {

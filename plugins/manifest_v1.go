@@ -24,8 +24,13 @@ type v1 struct {
 }
 
 func readV1(m *manifest, folder Folder, root *setting.Node) error {
-	v := v1{m, folder, new([]string)}
-	err := readFields(root, registry[reader]{
+	return v1{m, folder, new([]string)}.read(root, registry[reader]{})
+}
+
+// read takes the fields that a later format adds, and reads those once the options are known.
+func (v v1) read(root *setting.Node, second registry[reader]) error {
+	m := v.manifest
+	first := registry[reader]{
 		"format":        later,
 		"name":          intoText(&m.info.Name, checkName),
 		"description":   intoText(&m.info.Description),
@@ -35,19 +40,19 @@ func readV1(m *manifest, folder Folder, root *setting.Node) error {
 		"on_by_default": intoBool(&m.info.OnByDefault),
 		"index_terms":   v.readIndexTerms,
 		"options":       eachField(v.readOption),
-		"settings":      later,
-		"keystore":      later,
-		"archives":      later,
-	})
-	if err != nil {
+	}
+	// These refer to the fields above, wherever those stand in the file.
+	second["settings"], second["keystore"], second["archives"] = eachField(v.readSetting), eachField(v.readKeystore), v.readArchives
+	for name := range second {
+		first[name] = later
+	}
+	if err := readFields(root, first); err != nil {
 		return err
 	}
 	if m.info.Name == "" {
 		name, _ := fieldOf(root, "name")
 		return name.Errorf("give the plugin a name")
 	}
-	// These refer to the fields above, wherever those stand in the file.
-	second := registry[reader]{"settings": eachField(v.readSetting), "keystore": eachField(v.readKeystore), "archives": v.readArchives}
 	return eachField(func(field setting.Field) error {
 		if read, ok := second[field.Key]; ok && field.Value.Kind != setting.Null {
 			return read(field.Value)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"opensearch-charm/internal/setting"
+	"opensearch-charm/internal/usersecret"
 	"opensearch-charm/juju"
 )
 
@@ -107,7 +108,7 @@ func (t OptionType) convert(value Value) (Value, error) {
 			return Value{}, errors.New("must be a number")
 		}
 	case SecretOption:
-		if !isSecretURI(text) {
+		if !usersecret.IsURI(text) {
 			return Value{}, errors.New(`must be the "secret:..." URI that juju add-secret prints`)
 		}
 	case StringOption:

@@ -70,8 +70,8 @@ type Cluster interface {
 	Persistent(ctx context.Context, key string) (string, error)
 	// UUID identifies the cluster.
 	UUID() string
-	// Behind lists the units on whose node this plugin's keystore entries and
-	// trusted authorities are not in force yet.
+	// Behind lists the units on whose node this plugin's keystore entries,
+	// trusted authorities and files are not in force yet.
 	Behind() []juju.Unit
 	// Remembered returns what the plugin last stored, or "".
 	Remembered() string

@@ -3,6 +3,7 @@ package plugins
 import (
 	"slices"
 
+	"opensearch-charm/internal/usersecret"
 	"opensearch-charm/juju"
 	"opensearch-charm/relations"
 )
@@ -65,7 +66,7 @@ var _ relations.SecretWatcher = watchingRequirer{}
 func (w watchingRequirer) Watches(secret juju.SecretID) (bool, error) {
 	bag, _, err := remoteBag(w.client, w.Endpoint())
 	for _, value := range bag {
-		if isSecretURI(value) && secret.Is(juju.SecretID(value)) {
+		if usersecret.IsURI(value) && secret.Is(juju.SecretID(value)) {
 			return true, nil
 		}
 	}

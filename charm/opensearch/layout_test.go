@@ -18,19 +18,20 @@ import (
 // owners says which package writes each field of the peer data. The package unit
 // loads all of it, and on a member copies the main's decisions.
 var owners = map[string][]string{
-	"unit": {"Shared.Version"},
+	"unit": {"Shared.Version", "Shared.Secrets"},
 	"live": {"Shared.Archived"},
 	"workload": {
 		"Own.Release", "Own.Volume", "Own.Up", "Own.Booted", "Own.Installed", "Own.Unloaded", "Own.Secrets", "Own.Authority",
-		"Own.Rejected", "Own.Nudges",
+		"Own.Rejected", "Own.Nudges", "Own.Files",
 	},
 	"trust": {"Own.NextAuthority", "Own.HasSigningKeys"},
 	"config": {
 		"Shared.Accepted", "Shared.Judged", "Shared.Heap", "Shared.Roles", "Shared.CertificateLifetime", "Shared.Rejected",
 		"Shared.Origins", "Shared.Plugins", "Shared.Fleet.Inherited",
 	},
-	"access":  {"Shared.AdminReady", "Shared.AdminLogin", "Shared.Clients", "Shared.ClientsSwept", "Shared.Announced"},
-	"storage": {"Shared.Cluster", "Shared.ClaimsOwned", "Shared.Fleet.ClaimTemplates"},
+	"declared": {"Shared.Files"},
+	"access":   {"Shared.AdminReady", "Shared.AdminLogin", "Shared.Clients", "Shared.ClientsSwept", "Shared.Announced"},
+	"storage":  {"Shared.Cluster", "Shared.ClaimsOwned", "Shared.Fleet.ClaimTemplates"},
 	"restart": {
 		"Shared.Turn", "Shared.Forced", "Shared.RestartDigest", "Shared.Restarts", "Shared.Retries", "Own.RestartDigest", "Own.Requests", "Own.Restarting", "Own.Suspended",
 	},

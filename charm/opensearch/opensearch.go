@@ -12,6 +12,7 @@ import (
 	"opensearch-charm/charm"
 	"opensearch-charm/charm/opensearch/internal/access"
 	"opensearch-charm/charm/opensearch/internal/config"
+	"opensearch-charm/charm/opensearch/internal/declared"
 	"opensearch-charm/charm/opensearch/internal/fleet"
 	"opensearch-charm/charm/opensearch/internal/restart"
 	"opensearch-charm/charm/opensearch/internal/scale"
@@ -50,9 +51,11 @@ func build(env charm.Environment, world unit.World) (*charm.Charm, error) {
 	var needs workload.Needs
 	base := workload.New(unit.New(c, env.Dir, world), &needs)
 	var hear unit.Run
-	trust, access, telemetry := trust.New(base), access.New(base), telemetry.New(base)
+	fromConfig := new(declared.Needs)
+	trust, declared, telemetry := trust.New(base), declared.New(base, fromConfig), telemetry.New(base)
+	access := access.New(base, access.Needs{Password: declared.Password, SetPassword: declared.SetPassword})
 	restart := restart.New(base, restart.Needs{HearMembers: func(ctx context.Context) error { return hear(ctx) }})
-	config := config.New(base, config.Needs{RequestRoll: restart.RequestRoll})
+	config := config.New(base, config.Needs{RequestRoll: restart.RequestRoll, PlanDeclared: declared.Plan})
 	fleet := fleet.New(base, fleet.Needs{Plugins: config.Plugins, Secrets: config.SecretsForMembers})
 	upgrade := upgrade.New(base, upgrade.Needs{Read: config.Read})
 	storage := storage.New(base, storage.Needs{Read: config.Read, OptionsValid: config.Valid, ForThisVersion: config.ForThisVersion})
@@ -60,6 +63,7 @@ func build(env charm.Environment, world unit.World) (*charm.Charm, error) {
 		JudgeVolume: storage.JudgeVolume, SettleClaimOwners: storage.SettleClaimOwners, ApplySuspend: restart.ApplySuspend,
 	})
 	hear = fleet.Hear
+	fromConfig.Read, fromConfig.Diffs, fromConfig.Unknown = config.Read, config.Diffs, config.Unknown
 	needs = workload.Needs{
 		WantedInputs: config.WantedInputs, WantedSecrets: config.WantedSecrets, Plugins: config.Plugins, WriteCertificates: trust.WriteCertificates,
 	}
@@ -71,12 +75,12 @@ func build(env charm.Environment, world unit.World) (*charm.Charm, error) {
 		base.Node.Inspect(), restart.Suspend(), base.Alarm.Relay(),
 		fleet.Observe(), trust.Establish(), base.Node.Observe(), storage.CheckVersion(),
 		// Decide.
-		fleet.Lead(), upgrade.Pace(), config.Accept(),
+		fleet.Lead(), upgrade.Pace(), config.Accept(), declared.Accept(),
 		storage.Identify(), fleet.Check(), config.Verdicts(),
 		// Bring this node in line.
 		storage.Admit(), base.Files.Apply(), trust.Reload(), config.ShareRejection(), restart.TakeTurn(),
 		// Work on the cluster.
-		access.Serve(), scale.Tidy(), restart.Grant(), config.Call(),
+		declared.Apply(), access.Serve(), scale.Tidy(), restart.Grant(), config.Call(),
 		telemetry.Health(), storage.ReportStale(),
 		// Even after a halt.
 		telemetry.Publish(), storage.Enforce(), fleet.Publish(), base.Unit.Save(), base.Alarm.Set(),

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -54,6 +56,26 @@ func parseError(status int, answer []byte) *Error {
 	const maxText = 300
 	text := strings.TrimSpace(strings.ToValidUTF8(string(answer[:min(len(answer), maxText)]), ""))
 	parsed.Status = status
+	if body.Reason != "" {
+		body.Reason += keysAtFault(answer)
+	}
 	parsed.Reason = cmp.Or(parsed.Reason, body.Message, body.Reason, text, http.StatusText(status))
 	return &parsed
+}
+
+// keysAtFault returns what the security plugin adds to a reason such as "Invalid configuration".
+func keysAtFault(answer []byte) string {
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(answer, &fields) // The caller has read it.
+	var details string
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		var list struct{ Keys string }
+		if json.Unmarshal(fields[name], &list) != nil {
+			_ = json.Unmarshal(fields[name], &list.Keys)
+		}
+		if list.Keys != "" && name != "status" && name != "reason" {
+			details += fmt.Sprintf("; %s: %s", name, list.Keys)
+		}
+	}
+	return details
 }

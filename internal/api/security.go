@@ -4,8 +4,10 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/opensearch-project/opensearch-go/v4/plugins/security"
+	"golang.org/x/crypto/bcrypt"
 )
 
 // Secured reports whether the node has loaded its users and roles, before which
@@ -25,6 +27,19 @@ func (c *Client) ReloadCertificates(ctx context.Context, layer string) error {
 		return c.Send(ctx, http.MethodPut, security.SSLHTTPReloadReq{}, nil)
 	}
 	return c.Send(ctx, http.MethodPut, security.SSLTransportReloadReq{}, nil)
+}
+
+// The lengths of a password, in bytes. bcrypt reads no further.
+const (
+	MinPassword = 8
+	MaxPassword = 72
+)
+
+// HashPassword returns a User's Hash. A cost of zero is bcrypt's default.
+func HashPassword(password string, cost int) (string, error) {
+	hash, err := bcrypt.GenerateFromPassword([]byte(password), cost)
+	// Go writes "$2a$", by which the node would read bytes past ASCII wrongly.
+	return strings.Replace(string(hash), "$2a$", "$2y$", 1), err
 }
 
 // User is an internal user of the security plugin.

@@ -19,6 +19,8 @@ const (
 	// ArchivesDir holds plugin zips to install, named by digest. A new pod needs
 	// them even if the resource that it comes with no longer has them.
 	ArchivesDir = Volume + "/charm/archives"
+	// LargeFilesDir does the same for the large files of manifests.
+	LargeFilesDir = Volume + "/charm/files"
 )
 
 // The charm's own folder. It is lost with the container, as are the files and
@@ -35,6 +37,7 @@ const (
 	LiveFile      = Dir + "/live.json"
 	ServingFile   = Dir + "/serving.json"
 	SecretsFile   = Dir + "/secrets.json"
+	WrittenFile   = Dir + "/files.json"
 	WatchFile     = Dir + "/watch.json"
 	MetricsFile   = Dir + "/metrics.json"
 	AdminCertFile = Dir + "/admin.crt"

@@ -111,6 +111,8 @@ type Decisions struct {
 	Apps     map[string]App `json:"apps,omitempty"`
 	// Secret holds the CA, the admin password and the keystore entries.
 	Secret juju.SecretID `json:"secret,omitempty"`
+	// Secrets are the main's Shared.Secrets, of which a member keeps copies.
+	Secrets map[string]juju.SecretID `json:"secrets,omitempty"`
 
 	Cluster       Cluster          `json:"cluster,omitzero"`
 	Accepted      cluster.Accepted `json:"accepted,omitzero"`
@@ -122,6 +124,7 @@ type Decisions struct {
 	Turn          *Turn            `json:"turn,omitempty"`
 	Forced        string           `json:"forced,omitempty"`
 	AdminReady    bool             `json:"admin-ready,omitempty"`
+	Files         node.Files       `json:"files,omitempty"`
 }
 
 // FormatVersion implements stored.Format.

@@ -64,6 +64,10 @@ type Shared struct {
 	Origins map[string]string `json:"origins,omitempty"`
 	// Plugins holds what each plugin keeps, by its name.
 	Plugins map[string]Plugin `json:"plugins,omitempty"`
+	// Files are those that every node is to have in its config folder.
+	Files node.Files `json:"files,omitempty"`
+	// Secrets holds, by label, the application's secrets that exist only once there is a use for them.
+	Secrets map[string]juju.SecretID `json:"secrets,omitempty"`
 }
 
 // FormatVersion implements stored.Format.
@@ -161,6 +165,8 @@ type Unit struct {
 	Unloaded []string `json:"unloaded,omitempty"`
 	// Secrets holds, by source, a keyed digest of the secrets that are in force.
 	Secrets map[string]string `json:"secrets,omitempty"`
+	// Files holds, by path, the digest of each declared file in the container.
+	Files map[string]string `json:"files,omitempty"`
 	// Authority is the PEM root of the HTTP certificate that the node serves,
 	// if that is not the charm's own.
 	Authority string `json:"authority,omitempty"`

@@ -18,6 +18,11 @@ const (
 	maxExpanded = 4 * MaxSize
 )
 
+// MaxLargeSize is MaxSize for ParseLarge.
+const MaxLargeSize = 2 << 20
+
+type limits struct{ size, depth, aliases, nodes, expanded int }
+
 // Error is a fault at one line of a document.
 type Error struct {
 	Line int
@@ -78,9 +83,18 @@ func (f Field) Errorf(format string, args ...any) error {
 // Parse reads a YAML or JSON map. An empty document is an empty map. Every
 // error is an *Error.
 func Parse(text string) (*Node, error) {
-	if len(text) > MaxSize {
-		line := strings.Count(text[:MaxSize], "\n") + 1
-		return nil, errorAt(line, "the text is longer than the limit of %d KiB", MaxSize>>10)
+	return limits{MaxSize, maxDepth, maxAliases, maxNodes, maxExpanded}.parse(text)
+}
+
+// ParseLarge is Parse with room for the bodies of API objects, and for files.
+func ParseLarge(text string) (*Node, error) {
+	return limits{size: MaxLargeSize, depth: 64, aliases: 10_000, nodes: 200_000, expanded: 4 * MaxLargeSize}.parse(text)
+}
+
+func (l limits) parse(text string) (*Node, error) {
+	if len(text) > l.size {
+		line := strings.Count(text[:l.size], "\n") + 1
+		return nil, errorAt(line, "the text is longer than the limit of %d KiB", l.size>>10)
 	}
 	text = jsonEscapes(normalize(text))
 	documents, err := decode(text)
@@ -98,7 +112,7 @@ func Parse(text string) (*Node, error) {
 	if len(documents) > 1 {
 		return nil, errorAt(documents[1].Line, "a second document starts here: remove the --- before it")
 	}
-	root, err := new(expander).node(documents[0], 0)
+	root, err := (&expander{limit: l}).node(documents[0], 0)
 	if err != nil {
 		return nil, err
 	}
@@ -111,6 +125,7 @@ func Parse(text string) (*Node, error) {
 // expander turns the library's tree into ours, and stops at the first limit
 // that it passes, so an alias bomb costs no more than an honest document.
 type expander struct {
+	limit                 limits
 	nodes, aliases, bytes int
 }
 
@@ -118,8 +133,8 @@ var knownTags = []string{"!!null", "!!str", "!!bool", "!!int", "!!float", "!!tim
 
 func (e *expander) node(in *yaml.Node, depth int) (*Node, error) {
 	if in.Kind == yaml.AliasNode {
-		if e.aliases++; e.aliases > maxAliases {
-			return nil, errorAt(in.Line, "more than the limit of %d aliases are used: write the values out", maxAliases)
+		if e.aliases++; e.aliases > e.limit.aliases {
+			return nil, errorAt(in.Line, "more than the limit of %d aliases are used: write the values out", e.limit.aliases)
 		}
 		return e.node(in.Alias, depth)
 	}
@@ -127,12 +142,12 @@ func (e *expander) node(in *yaml.Node, depth int) (*Node, error) {
 	e.bytes += len(in.Value)
 	out := &Node{Line: in.Line, tag: in.ShortTag(), anchored: in.Anchor != ""}
 	switch {
-	case depth > maxDepth:
-		return nil, errorAt(in.Line, "nested deeper than the limit of %d levels: use dotted keys", maxDepth)
-	case e.nodes > maxNodes:
-		return nil, errorAt(in.Line, "there are more than the limit of %d keys and values", maxNodes)
-	case e.bytes > maxExpanded:
-		return nil, errorAt(in.Line, "aliases expand to more than the limit of %d KiB", maxExpanded>>10)
+	case depth > e.limit.depth:
+		return nil, errorAt(in.Line, "nested deeper than the limit of %d levels: use dotted keys", e.limit.depth)
+	case e.nodes > e.limit.nodes:
+		return nil, errorAt(in.Line, "there are more than the limit of %d keys and values", e.limit.nodes)
+	case e.bytes > e.limit.expanded:
+		return nil, errorAt(in.Line, "aliases expand to more than the limit of %d KiB", e.limit.expanded>>10)
 	case !slices.Contains(knownTags, out.tag):
 		return nil, errorAt(in.Line, "put quotes around a value that starts with !")
 	case in.Style == 0 && (strings.HasPrefix(in.Value, noBreakSpace) || strings.Contains(in.Value, ":"+noBreakSpace)):

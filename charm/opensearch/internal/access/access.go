@@ -2,20 +2,30 @@
 package access
 
 import (
+	"context"
+
 	"opensearch-charm/charm"
 	"opensearch-charm/charm/opensearch/internal/workload"
 	"opensearch-charm/relations"
 )
 
+// Needs is what access asks of the other parts.
+type Needs struct {
+	// Password and SetPassword serve the actions for a declared user.
+	Password    func(ctx context.Context, user string) (string, error)
+	SetPassword func(ctx context.Context, user, password string) error
+}
+
 // Part makes the users, and tells clients how to get in.
 type Part struct {
 	workload.Base
+	needs   Needs
 	clients *relations.Clients
 }
 
 // New takes over the endpoint "opensearch-client" and the password actions.
-func New(base workload.Base) *Part {
-	p := &Part{Base: base, clients: relations.NewClients(base.Juju, clientsEndpoint, base.Charm.Configure)}
+func New(base workload.Base, needs Needs) *Part {
+	p := &Part{Base: base, needs: needs, clients: relations.NewClients(base.Juju, clientsEndpoint, base.Charm.Configure)}
 	p.Charm.SetRelation(p.clients)
 	p.Charm.OnAction("get-password", p.getPassword)
 	p.Charm.OnAction("set-password", p.setPassword)

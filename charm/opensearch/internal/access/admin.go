@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-
-	"golang.org/x/crypto/bcrypt"
 
 	"opensearch-charm/charm/opensearch/internal/unit"
 	"opensearch-charm/internal/api"
@@ -52,10 +49,8 @@ func (p *Part) ensureAdmin(ctx context.Context) error {
 
 // putUser sends only the hash of the password.
 func (p *Part) putUser(ctx context.Context, client *api.Client, name, password string, user api.User) error {
-	hash, err := bcrypt.GenerateFromPassword([]byte(password), p.HashCost)
-	if err == nil {
-		// Go writes "$2a$", by which the node would read bytes past ASCII wrongly.
-		user.Hash = strings.Replace(string(hash), "$2a$", "$2y$", 1)
+	var err error
+	if user.Hash, err = api.HashPassword(password, p.HashCost); err == nil {
 		err = client.PutUser(ctx, name, user)
 	}
 	if err != nil {
@@ -64,10 +59,24 @@ func (p *Part) putUser(ctx context.Context, client *api.Client, name, password s
 	return nil
 }
 
-// getPassword needs neither the container nor the cluster.
+// passwordParams are those of get-password and set-password.
+type passwordParams struct {
+	Username string  `json:"username"`
+	Password *string `json:"password"`
+}
+
+// getPassword needs neither the container nor the cluster for the admin user.
 func (p *Part) getPassword(ctx context.Context) (map[string]string, error) {
-	if err := p.Unit.Read(ctx); err != nil {
+	params := passwordParams{Username: unit.AdminUser}
+	if err := errors.Join(p.Juju.ActionParams(&params), p.Unit.Read(ctx)); err != nil {
 		return nil, err
+	}
+	if params.Username != unit.AdminUser {
+		password, err := p.needs.Password(ctx, params.Username)
+		if err != nil {
+			return nil, err
+		}
+		return map[string]string{"username": params.Username, "password": password, "ca-chain": p.Unit.ServedAuthorities()}, nil
 	}
 	if err := p.Unit.ReadAuthority(ctx); err != nil {
 		return nil, err
@@ -82,9 +91,7 @@ func (p *Part) getPassword(ctx context.Context) (map[string]string, error) {
 // setPassword only stores the password. The pass that follows the commit gives
 // it to the cluster, so the cluster never has one that Juju has lost.
 func (p *Part) setPassword(ctx context.Context) (map[string]string, error) {
-	var params struct {
-		Password *string `json:"password"`
-	}
+	params := passwordParams{Username: unit.AdminUser}
 	if err := errors.Join(p.Juju.ActionParams(&params), p.Unit.RequireLeader(), p.Unit.Read(ctx), p.Unit.RequireMain()); err != nil {
 		return nil, err
 	}
@@ -92,9 +99,15 @@ func (p *Part) setPassword(ctx context.Context) (map[string]string, error) {
 	if params.Password != nil {
 		password = *params.Password
 	}
-	// bcrypt reads no further than 72 bytes.
-	if len(password) < 8 || len(password) > 72 {
-		return nil, fmt.Errorf("the password has %d bytes: give one of 8 to 72, or leave it out to have one generated", len(password))
+	if len(password) < api.MinPassword || len(password) > api.MaxPassword {
+		return nil, fmt.Errorf("the password has %d bytes: give one of %d to %d, or leave it out to have one generated", len(password), api.MinPassword, api.MaxPassword)
+	}
+	if params.Username != unit.AdminUser {
+		if err := p.needs.SetPassword(ctx, params.Username, password); err != nil {
+			return nil, err
+		}
+		p.Alarm.Wake()
+		return map[string]string{"username": params.Username, "password": password}, nil
 	}
 	if _, err := p.Secrets.App(unit.AdminLabel); err != nil {
 		return nil, err

@@ -16,6 +16,8 @@ import (
 type Needs struct {
 	// RequestRoll asks for a rolling restart.
 	RequestRoll func()
+	// PlanDeclared says what would become of the objects and files.
+	PlanDeclared func(context.Context) (unit.Plan, error)
 }
 
 // Part judges the options, and publishes those that are good.

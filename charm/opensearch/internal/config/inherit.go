@@ -32,6 +32,7 @@ func (s *sources) inherit() error {
 			return s.Unit.Options.SecureSettings != ""
 		}
 		return s.Unit.Options.Plugins != "" || sourceOf(source.Diff).Digest() != (cluster.Source{}).Digest() ||
+			len(declaredIn(source.Diff.Objects))+len(declaredIn(source.Diff.Files)) > 0 ||
 			slices.ContainsFunc(slices.Collect(maps.Values(source.Diff.Secrets)), func(value []byte) bool { return value != nil })
 	})
 	if s.Unit.Leader {
@@ -91,6 +92,7 @@ func (s *sources) refuseOnMember() error {
 	main := s.Peers.Shared.Fleet.Main
 	given := map[string]bool{
 		"plugins": s.Unit.Options.Plugins != "", "settings": s.Unit.Options.Settings != "", "secure_settings": s.Unit.Options.SecureSettings != "",
+		"objects": s.Unit.Options.Objects != "", "files": s.Unit.Options.Files != "",
 	}
 	// A failover may have the policies that it will apply as the main.
 	if !s.Peers.Shared.Roles.Manager() {

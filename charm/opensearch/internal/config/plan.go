@@ -28,18 +28,13 @@ const (
 	unset         = "(unset)"
 )
 
-// change is one line of a plan.
-type change struct {
-	source, key, from, to, effect string
-}
-
 // planChange is the plan action.
 func (p *Part) planChange(ctx context.Context) (map[string]string, error) {
 	if err := p.sources.readMain(ctx); err != nil {
 		return nil, err
 	}
 	// The parameters have the names of the options, and leave the rest as they are.
-	proposed := p.Unit.Options
+	current, proposed := p.Unit.Options, p.Unit.Options
 	if err := p.Juju.ActionParams(&proposed); err != nil {
 		return nil, err
 	}
@@ -56,12 +51,25 @@ func (p *Part) planChange(ctx context.Context) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	declared, err := p.sources.needs.PlanDeclared(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, fault := range declared.Faults {
+		if proposed.Objects == current.Objects && proposed.Files == current.Files && proposed.Plugins == current.Plugins {
+			standing = append(standing, fault.Error())
+		} else {
+			faults = append(faults, fault.Error())
+		}
+	}
+	unsure := append(p.unsure(ctx, changes), declared.Unchecked...)
+	changes = append(changes, declared.Changes...)
 	rows, overall := [][]string{{"SOURCE", "KEY", "FROM", "TO", "EFFECT"}}, "no"
 	for _, line := range changes {
-		rows = append(rows, []string{line.source, line.key, line.from, line.to, line.effect})
-		if line.effect == effectRestart {
+		rows = append(rows, []string{line.Source, line.Key, line.From, line.To, line.Effect})
+		if line.Effect == effectRestart {
 			overall = "yes"
-		} else if line.effect == effectUnknown && overall == "no" {
+		} else if line.Effect == effectUnknown && overall == "no" {
 			overall = effectUnknown
 		}
 	}
@@ -71,7 +79,7 @@ func (p *Part) planChange(ctx context.Context) (map[string]string, error) {
 	} else if len(faults) == 0 {
 		results["plan"], results["restart"] = "no changes", overall
 	}
-	if unsure := p.unsure(ctx, changes); len(unsure) > 0 {
+	if len(unsure) > 0 {
 		results["unchecked"] = strings.Join(unsure, "\n")
 	}
 	if len(standing) > 0 {
@@ -115,9 +123,9 @@ func (p *Part) planFaults(ctx context.Context, refused map[string]error) (faults
 }
 
 // unsure says what the plan could not check.
-func (p *Part) unsure(ctx context.Context, changes []change) (notes []string) {
+func (p *Part) unsure(ctx context.Context, changes []unit.Change) (notes []string) {
 	sets := func(effect string) bool {
-		return slices.ContainsFunc(changes, func(line change) bool { return line.effect == effect && line.to != unset })
+		return slices.ContainsFunc(changes, func(line unit.Change) bool { return line.Effect == effect && line.To != unset })
 	}
 	if len(changes) > 0 && p.Live.Cluster(ctx) == nil {
 		notes = append(notes, "no node could be asked, so no value was checked, and the keys are judged by a catalogue")
@@ -135,7 +143,7 @@ func (p *Part) unsure(ctx context.Context, changes []change) (notes []string) {
 
 // changes compares a proposal with what the leader has accepted, and the
 // resolution in hand with the secrets that this unit has written.
-func (p *Part) changes(ctx context.Context, proposal cluster.Accepted) ([]change, error) {
+func (p *Part) changes(ctx context.Context, proposal cluster.Accepted) ([]unit.Change, error) {
 	defaults := setting.Map{}
 	if p.Live.Cluster(ctx) != nil {
 		settings, err := p.Live.Settings(ctx)
@@ -147,23 +155,23 @@ func (p *Part) changes(ctx context.Context, proposal cluster.Accepted) ([]change
 		}
 	}
 
-	var changes []change
+	var changes []unit.Change
 	before, after, booted := describeSources(p.Peers.Shared.Accepted), describeSources(proposal), p.Peers.BootedKeys()
 	for _, key := range keysOfBoth(before, after) {
 		from, to := before[key], after[key]
 		if from.text == to.text {
 			continue
 		}
-		line := change{cmp.Or(to.source, from.source), key, cmp.Or(from.text, unset), cmp.Or(to.text, unset), p.effectOf(key)}
+		line := unit.Change{Source: cmp.Or(to.source, from.source), Key: key, From: cmp.Or(from.text, unset), To: cmp.Or(to.text, unset), Effect: p.effectOf(key)}
 		switch _, known := defaults[key]; {
 		case from.plugin, to.plugin, to.text == "" && booted[key] && !known && p.sources.knownDefault(key) == nil:
-			line.effect = effectRestart
+			line.Effect = effectRestart
 		case to.text != "":
 			judged, err := p.sources.judge(ctx, key, proposal.Source(to.source).Settings[key])
 			if err != nil {
 				return nil, err
 			}
-			line.effect = effectOfJudgement(judged)
+			line.Effect = effectOfJudgement(judged)
 		}
 		changes = append(changes, line)
 	}
@@ -172,10 +180,10 @@ func (p *Part) changes(ctx context.Context, proposal cluster.Accepted) ([]change
 	for _, key := range keysOfBoth(written.Entries, wanted.Entries) {
 		from, to := written.Entries[key], wanted.Entries[key]
 		if from.Digest != to.Digest {
-			changes = append(changes, change{cmp.Or(to.Source, from.Source), key, mask(from), mask(to), p.effectOf(key)})
+			changes = append(changes, unit.Change{Source: cmp.Or(to.Source, from.Source), Key: key, From: mask(from), To: mask(to), Effect: p.effectOf(key)})
 		}
 	}
-	slices.SortStableFunc(changes, func(a, b change) int { return strings.Compare(a.source, b.source) })
+	slices.SortStableFunc(changes, func(a, b unit.Change) int { return strings.Compare(a.Source, b.Source) })
 	return changes, err
 }
 

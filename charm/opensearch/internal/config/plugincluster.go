@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"opensearch-charm/internal/node"
@@ -92,9 +93,18 @@ func (s *sources) behind(source string) []juju.Unit {
 	var units []juju.Unit
 	for _, unit := range s.Peers.FleetGoal.Staying {
 		report := s.Peers.Of(unit)
-		if running := report.Up || s.Live.Members.Has(unit.Pod()); running && report.Secrets[source] != digest {
+		if running := report.Up || s.Live.Members.Has(unit.Pod()); running && (report.Secrets[source] != digest || s.lacksFileOf(source, report)) {
 			units = append(units, unit)
 		}
 	}
 	return units
+}
+
+func (s *sources) lacksFileOf(source string, report peer.Unit) bool {
+	for path, file := range s.Peers.Shared.Files {
+		if slices.Contains(file.By, source) && report.Files[path] != file.Digest {
+			return true
+		}
+	}
+	return false
 }

@@ -22,7 +22,7 @@ func (p *Part) followMain(ready bool) error {
 		})
 		return nil
 	}
-	if err := p.copySecrets(main.data.Secret, ready); err != nil {
+	if err := p.copySecrets(*main.data, ready); err != nil {
 		p.Report(memberEndpoint, err)
 		return nil
 	}

@@ -141,7 +141,7 @@ func (p *Part) publishDecisions(ctx context.Context) error {
 			}
 			answer.Objection = member.data.Objection(member.app, p.Juju.ModelUUID, p.Peers.Shared.Cluster)
 		}
-		if err := p.grantOnce(member.relation, answer.Secret); err != nil {
+		if err := p.grantOnce(member.relation, answer); err != nil {
 			return err
 		}
 		if err := p.members.write(member.relation, answer); err != nil {
@@ -157,24 +157,30 @@ func (p *Part) decisions() (peer.Decisions, error) {
 	apps := map[string]peer.App{p.Juju.Unit.App(): p.ownApp().Brief()}
 	maps.Copy(apps, shared.Fleet.Apps)
 	decided := peer.Decisions{
-		Term: shared.Fleet.Term, Failover: shared.Fleet.Failover, Apps: apps, Secret: secret,
+		Term: shared.Fleet.Term, Failover: shared.Fleet.Failover, Apps: apps, Secret: secret, Secrets: shared.Secrets, Files: shared.Files,
 		Accepted: shared.Accepted, Judged: shared.Judged, Rejected: shared.Rejected, Restarts: shared.Restarts, Retries: shared.Retries,
 		RestartDigest: shared.RestartDigest, Turn: shared.Turn, Forced: shared.Forced, AdminReady: shared.AdminReady, Cluster: shared.Cluster,
 	}
 	return decided, err
 }
 
-// grantOnce grants a secret unless the relation's databag already names it.
-func (p *Part) grantOnce(relation juju.Relation, secret juju.SecretID) error {
-	if secret == "" {
+// grantOnce grants the secrets of an answer that the relation's databag does not name yet.
+func (p *Part) grantOnce(relation juju.Relation, answer peer.Decisions) error {
+	if answer.Secret == "" {
 		return nil
 	}
 	bag, err := p.Juju.AppBag(relation, p.Juju.Unit.App())
 	if errors.Is(err, juju.ErrNotFound) || errors.Is(err, juju.ErrPermissionDenied) {
 		return nil
 	}
-	if last, _ := stored.Decode[peer.Decisions]([]byte(bag[peer.Key])); err != nil || last.Secret.Is(secret) {
-		return err
+	last, _ := stored.Decode[peer.Decisions]([]byte(bag[peer.Key]))
+	if err == nil && !last.Secret.Is(answer.Secret) {
+		err = p.Juju.GrantSecret(answer.Secret, relation)
 	}
-	return p.Juju.GrantSecret(secret, relation)
+	for _, label := range slices.Sorted(maps.Keys(answer.Secrets)) {
+		if secret := answer.Secrets[label]; err == nil && !last.Secrets[label].Is(secret) {
+			err = p.Juju.GrantSecret(secret, relation)
+		}
+	}
+	return err
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 
 	"opensearch-charm/charm/opensearch/internal/unit"
+	"opensearch-charm/internal/peer"
 	"opensearch-charm/internal/stored"
 	"opensearch-charm/juju"
 )
@@ -29,16 +30,22 @@ func (p *Part) forwardSecrets() (juju.SecretID, error) {
 	return p.Secrets.Put(juju.AppOwned, unit.FleetLabel, content)
 }
 
-// copySecrets gives a member the main's CA, admin password and keystore entries.
-func (p *Part) copySecrets(id juju.SecretID, ready bool) error {
+func (p *Part) mainsSecret(id juju.SecretID) (map[string]string, error) {
 	content, err := p.Juju.Secret(id)
 	switch {
 	case errors.Is(err, juju.ErrNotFound), errors.Is(err, juju.ErrPermissionDenied):
-		return juju.Waiting("waiting for the main application's secret")
-	case err != nil:
+		return nil, juju.Waiting("waiting for the main application's secret")
+	case err == nil && content["version"] != unit.SecretVersion:
+		return nil, juju.Blocked("cannot use the main application's secret: %v", stored.ErrNewer)
+	}
+	return content, err
+}
+
+// copySecrets gives a member the main's CA, passwords, keystore entries and files.
+func (p *Part) copySecrets(decided peer.Decisions, ready bool) error {
+	content, err := p.mainsSecret(decided.Secret)
+	if err != nil {
 		return err
-	case content["version"] != unit.SecretVersion:
-		return juju.Blocked("cannot use the main application's secret: %v", stored.ErrNewer)
 	}
 	authority := maps.Clone(content)
 	delete(authority, "password")
@@ -48,6 +55,18 @@ func (p *Part) copySecrets(id juju.SecretID, ready bool) error {
 	}
 	for label, content := range map[string]map[string]string{unit.AuthorityLabel: authority, unit.AdminLabel: unit.AdminSecret(content["password"]), unit.FleetLabel: content} {
 		if _, err := p.Secrets.Put(juju.AppOwned, label, content); err != nil {
+			return err
+		}
+	}
+	for _, label := range []string{unit.FilesLabel, unit.UsersLabel} {
+		if decided.Secrets[label] == "" {
+			continue
+		}
+		content, err := p.mainsSecret(decided.Secrets[label])
+		if err == nil {
+			err = p.Unit.Keep(label, content)
+		}
+		if err != nil {
 			return err
 		}
 	}

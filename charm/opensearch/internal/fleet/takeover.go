@@ -73,7 +73,12 @@ func (p *Part) takeOver(ctx context.Context) error {
 // decisionsDigest covers what an application would put in force if it were the main.
 func (p *Part) decisionsDigest() (string, error) {
 	secret, err := p.Secrets.App(unit.FleetLabel)
-	return p.Unit.Authority.Digest(stored.Digest(p.Peers.Shared.Accepted.Inputs(), secret)), err
+	digests := []string{stored.Digest(p.Peers.Shared.Accepted.Inputs(), secret)}
+	passwords, passwordsErr := unit.Load[peer.Passwords](p.Unit, unit.UsersLabel)
+	if files := p.Peers.Shared.Files; len(files)+len(passwords) > 0 {
+		digests = append(digests, stored.Digest(files.Digests(), passwords))
+	}
+	return p.Unit.Authority.Digest(digests...), cmp.Or(err, passwordsErr)
 }
 
 // noteDecisions lets an application that could take over, but is no longer related

@@ -21,6 +21,19 @@ func (u *Unit) RequireLeader() error {
 	return fmt.Errorf("this unit is not the leader: use juju run %s/leader %s", u.Juju.Unit.App(), u.Juju.Event.Name)
 }
 
+// Change is one line of what the plan action shows.
+type Change struct {
+	Source, Key, From, To, Effect string
+}
+
+// Plan is what one part of the charm would change, with the mistakes that it finds
+// and what it cannot check.
+type Plan struct {
+	Changes   []Change
+	Faults    []error
+	Unchecked []string
+}
+
 // Table aligns rows for a terminal.
 func Table(rows [][]string) string {
 	var out strings.Builder

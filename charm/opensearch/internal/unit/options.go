@@ -38,6 +38,8 @@ type Options struct {
 	Plugins             string        `json:"plugins"`
 	Settings            string        `json:"settings"`
 	SecureSettings      juju.SecretID `json:"secure_settings"`
+	Objects             string        `json:"objects"`
+	Files               string        `json:"files"`
 	ClusterName         string        `json:"cluster_name"`
 	InitHold            bool          `json:"init_hold"`
 	Roles               string        `json:"roles"`

@@ -116,6 +116,9 @@ func (n *Node) runNode(ctx context.Context) error {
 	var err error
 	switch failure := n.Process.Failure; {
 	case n.Process.State == containers.ServiceInactive, n.Process.State == containers.ServiceError:
+		if n.Declared.holdsStart {
+			return juju.Waiting("waiting for the declared files, to start OpenSearch").UntilEvent()
+		}
 		err = n.startNode(ctx)
 	// Pebble is repeating a start that failed. Do not wait for it to fail again.
 	case failure.Run != "" && stored.Digest(n.Process.Run.Boot) != stored.Digest(n.Files.Staged),

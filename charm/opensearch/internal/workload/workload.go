@@ -20,7 +20,7 @@ type Needs struct {
 	WantedInputs func() node.Inputs
 	// WantedSecrets returns the keystore entries. A source that has failed keeps what is written.
 	WantedSecrets func(written node.Secrets) peer.Forwarded
-	// Plugins offers the zips.
+	// Plugins offers the zips and the large files.
 	Plugins func() *plugins.Manager
 	// WriteCertificates signs and writes what is missing or due, and describes the result.
 	WriteCertificates func() (node.Certificates, error)
@@ -33,6 +33,7 @@ type Base struct {
 	Node     *Node
 	Volume   *Volume
 	Files    *Files
+	Declared *DeclaredFiles
 	Keystore *Keystore
 	Alarm    *Alarm
 
@@ -45,13 +46,14 @@ type Base struct {
 func New(below unit.Base, needs *Needs) Base {
 	b := Base{
 		Base: below, container: below.Charm.Container(node.Container), needs: needs,
-		Node: new(Node), Volume: new(Volume), Files: new(Files), Keystore: new(Keystore), Alarm: new(Alarm),
+		Node: new(Node), Volume: new(Volume), Files: new(Files), Declared: new(DeclaredFiles), Keystore: new(Keystore), Alarm: new(Alarm),
 	}
 	b.Live = live.New(below, b.Node)
-	b.Node.Base, b.Volume.Base, b.Files.Base, b.Keystore.Base, b.Alarm.Base = b, b, b, b, b
+	b.Node.Base, b.Volume.Base, b.Files.Base, b.Declared.Base, b.Keystore.Base, b.Alarm.Base = b, b, b, b, b, b
 	unit.EachPass(b.Unit, &b.Node.nodePass)
 	unit.EachPass(b.Unit, &b.Volume.volumePass)
 	unit.EachPass(b.Unit, &b.Files.filesPass)
+	unit.EachPass(b.Unit, &b.Declared.declaredPass)
 	unit.EachPass(b.Unit, &b.Alarm.Health)
 	b.Charm.SetContainer(b.Files)
 	b.Charm.AddContext(nodeContext, func() (any, error) { return b.Files.nodeData(), nil })
@@ -85,6 +87,7 @@ func (f *Files) Apply() []charm.Step {
 		{Name: "keystore", Run: unit.Only(fit, f.Keystore.writeSecrets)},
 		{Name: "keystore", Run: unit.Only(fit, f.Keystore.reloadSecrets)},
 		{Name: "node", Run: unit.Only(fit, f.writeFiles)},
+		{Name: "files", Run: f.WithFiles(f.Declared.write)},
 		{Name: "node", Run: f.WithFiles(f.Node.runNode)},
 	}
 }

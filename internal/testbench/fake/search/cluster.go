@@ -34,7 +34,11 @@ type Cluster struct {
 	// Snapshotting names the snapshots that are being made.
 	Snapshotting []string
 
+	// Unreadable tells of each shard that was given to a node which lacked its synonyms.
+	Unreadable []string
+
 	network *Network
+	objects map[string]map[string]json.RawMessage
 	// voters holds node ids.
 	voters []string
 	// quorumSince is when an election could begin.
@@ -75,6 +79,7 @@ func (c *Cluster) tick(nodes []*Node) {
 	}
 	c.reconfigure()
 	c.allocate()
+	c.loadAnalyzers()
 	c.secure()
 }
 

@@ -56,6 +56,9 @@ func NewNetwork(now func() time.Time) *Network {
 	n.shardRoutes()
 	n.statsRoutes()
 	n.securityRoutes()
+	n.objectRoutes()
+	n.analysisRoutes()
+	n.ismRoutes()
 	return n
 }
 

@@ -56,9 +56,6 @@ func (n *Network) shardRoutes() {
 		}
 		return http.StatusOK, object{"dangling_indices": dangling}
 	})
-	for _, kind := range []string{"ingest", "search"} {
-		n.HandleElected("GET /_"+kind+"/pipeline", func(Request) (int, any) { return http.StatusNotFound, object{} })
-	}
 	n.HandleElected("GET /_all", func(r Request) (int, any) {
 		indices := object{}
 		for name, index := range r.Cluster.Indices {
@@ -69,6 +66,10 @@ func (n *Network) shardRoutes() {
 			if index.Analyzer != "" {
 				settings["index.analysis.analyzer.default.type"] = index.Analyzer
 			}
+			if index.Pipeline != "" {
+				settings["index.default_pipeline"] = index.Pipeline
+			}
+			index.addSynonyms(settings)
 			indices[name] = object{"settings": settings}
 		}
 		return http.StatusOK, indices

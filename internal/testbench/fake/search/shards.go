@@ -28,6 +28,11 @@ type Index struct {
 	SpaceType string
 	// Analyzer is the type of its default analyzer, if it sets one.
 	Analyzer string
+	// Synonyms is the path of a file that it reads, and Updateable lets a refresh read it again.
+	Synonyms   string
+	Updateable bool
+	// Pipeline is its default one, and Policy the ISM policy that manages it.
+	Pipeline, Policy string
 
 	shards []*shard
 }
@@ -45,7 +50,8 @@ type shardCopy struct {
 	started      bool
 	since        time.Time
 	// former is the id of the node that the copy was lost with.
-	former string
+	former    string
+	analyzers analyzers
 }
 
 func (s *shardCopy) state() string {

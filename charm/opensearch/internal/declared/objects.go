@@ -1,0 +1,110 @@
+package declared
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"opensearch-charm/charm/opensearch/internal/unit"
+	"opensearch-charm/internal/api"
+	"opensearch-charm/internal/cluster"
+	"opensearch-charm/internal/configfile"
+	"opensearch-charm/internal/object"
+	"opensearch-charm/internal/stored"
+	"opensearch-charm/internal/usersecret"
+	"opensearch-charm/juju"
+)
+
+// objects is what all sources declare.
+type objects struct {
+	object.Wanted
+	option object.Option
+	// mistakes are those that are found with no cluster.
+	mistakes []error
+}
+
+func (p *Part) wantedObjects() (objects, error) {
+	o := objects{option: object.ReadOption(p.Unit.Options.Objects)}
+	for _, mistake := range o.option.Mistakes {
+		o.mistakes = append(o.mistakes, juju.Blocked("fix the option: %v", mistake).UntilEvent())
+	}
+	for _, user := range slices.Sorted(maps.Keys(o.option.PasswordSecrets)) {
+		id := object.ID{Kind: object.Users, Name: user}
+		password, err := usersecret.Read(p.Juju, o.option.PasswordSecrets[user], object.PasswordKey, fmt.Sprintf("%q", id))
+		if err != nil {
+			o.option.Objects[id], o.mistakes = nil, append(o.mistakes, err)
+		} else if declared := o.option.Objects[id]; declared != nil {
+			declared.Secrets = object.PasswordSecret(password)
+		}
+	}
+	sources, diffs := []object.Source{o.option.Source}, p.needs.Diffs()
+	for _, name := range slices.Sorted(maps.Keys(diffs)) {
+		sources = append(sources, object.Source{Name: name, Objects: diffs[name].Objects})
+	}
+	var err error
+	o.Wanted, err = object.Gather(sources)
+	for _, fault := range object.Statuses(o.Faults) {
+		o.mistakes = append(o.mistakes, fault)
+	}
+	return o, err
+}
+
+func (p *Part) reconciler(client *api.Client, wanted objects, passwords *passwords) object.Reconciler {
+	return object.Reconciler{
+		Cluster: object.Cluster{Client: client, HashCost: p.HashCost}, Settings: p.Live, Wanted: wanted.Wanted,
+		App: p.Juju.Unit.App(), Digest: p.Unit.Authority.Digest, Unknown: p.unknown, Has: p.has,
+		// An old node may not read what a new one writes.
+		Waits:  func(kind object.Kind) bool { return p.Peers.Upgrading() && !kind.InUpgrade },
+		Awaits: p.awaitsFile, Password: passwords.of,
+		Circumstances: stored.Digest(p.Peers.Shared.Inputs(), p.Peers.Shared.Files.Digests(), p.Node.Image.Version),
+	}
+}
+
+func (p *Part) applyObjects(ctx context.Context) error {
+	wanted, err := p.wantedObjects()
+	for _, mistake := range wanted.mistakes {
+		p.Report("objects", mistake)
+	}
+	if err != nil {
+		return err
+	}
+	client, err := p.Live.SecuredCluster(ctx)
+	if client == nil {
+		return err
+	}
+	passwords, err := p.loadPasswords()
+	if err != nil {
+		return err
+	}
+	outcome, err := p.reconciler(client, wanted, passwords).Apply(ctx)
+	for _, fault := range object.Statuses(outcome.Faults) {
+		p.Report("objects", fault)
+	}
+	p.Unit.WakeNow = p.Unit.WakeNow || outcome.UsersChanged
+	p.reportInherited("objects", outcome.Inherited)
+	if err == nil {
+		passwords.prune(wanted.Wanted, outcome.Record)
+	}
+	return errors.Join(err, passwords.save(p.Unit))
+}
+
+// awaitsFile holds back an object until every running node has the files that it names.
+func (p *Part) awaitsFile(id object.ID, o object.Object) error {
+	files, analysis := p.Peers.Shared.Files, configfile.AnalysisOf(o.Body)
+	for _, path := range p.unaccepted {
+		if _, some := files[path]; !some && analysis.Reads(path) {
+			return juju.Waiting("%q waits for the file %s", id, path).UntilEvent()
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		if !analysis.Reads(path) {
+			continue
+		}
+		if behind := p.without(path); len(behind) > 0 {
+			return juju.Maintenance("%q waits for %s to reach %s", id, path, cluster.Some(unit.NodeNames(behind)))
+		}
+	}
+	return nil
+}
