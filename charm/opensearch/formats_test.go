@@ -16,7 +16,9 @@ import (
 	"opensearch-charm/containers"
 	"opensearch-charm/internal/api"
 	"opensearch-charm/internal/cluster"
+	"opensearch-charm/internal/configfile"
 	"opensearch-charm/internal/node"
+	"opensearch-charm/internal/object"
 	"opensearch-charm/internal/peer"
 	"opensearch-charm/internal/setting"
 	"opensearch-charm/internal/stored"
@@ -100,6 +102,8 @@ func TestVersion1OfEachFormatIsStillRead(t *testing.T) {
 		"metrics": rewrite[node.Metrics], "serving": rewrite[node.Serving], "full": rewrite[node.FullVolumes],
 		"shared": rewrite[peer.Shared], "unit": rewrite[peer.Unit],
 		"application": rewrite[peer.Application], "orders": rewrite[peer.Decisions], "forwarded": rewrite[peer.Forwarded],
+		"objects": rewrite[object.Record], "analyzers": rewrite[configfile.Record], "written": rewrite[node.Written],
+		"passwords": rewrite[peer.Passwords], "contents": rewrite[peer.Contents], "shared-files": rewrite[peer.Shared],
 		"departure": rewrite[cluster.Departure], "hold": rewrite[cluster.Hold], "succession": rewrite[cluster.Succession],
 	} {
 		t.Run(name, func(t *testing.T) {
