@@ -75,8 +75,8 @@ options: {text: {type: string}, list: {type: list}, flag: {type: boolean}, unset
 `
 
 var mistakes = map[string]string{
-	"name: a":                    `line 1: "format": give a format that this charm reads (1)`,
-	"name: a\nformat: 2\nnew: x": `line 2: "format": give a format`,
+	"name: a":                    `line 1: "format": give a format that this charm reads (1, 2)`,
+	"name: a\nformat: 3\nnew: x": `line 2: "format": give a format`,
 	"format: 1":                  "give the plugin a name",
 	"format: 1\nname: settings":  `line 2: "name": a plugin's name`,
 	"format: 1\nname: a\noptions:\n  o:\n    type: text":                              `line 4: "o": give a type`,

@@ -42,7 +42,7 @@ func TestFileIsOnEveryNodeBeforeWhatNeedsIt(t *testing.T) {
 	r := deployed(t, "3.5", 3)
 	writes := 0
 	r.Inject = func(call sim.Call) sim.Fault {
-		if strings.HasPrefix(call.What, "PUT /_index_template") {
+		if strings.HasPrefix(call.What, "PUT ") && strings.Contains(call.What, "_template/") {
 			writes++
 			r.assertFile(synonyms, "a, b\n")
 		}
@@ -51,9 +51,10 @@ func TestFileIsOnEveryNodeBeforeWhatNeedsIt(t *testing.T) {
 		}
 		return sim.None
 	}
-	r.configure("files", synonyms+": |\r\n  a, b\r\n", "objects", templateReading(synonyms))
+	r.configure("files", synonyms+": |\r\n  a, b\r\n", "objects",
+		strings.Replace(templateReading(synonyms), "index_templates", "component_templates", 1)+"\nindex_templates: {t: {composed_of: [books]}}")
 	r.requireActive()
-	assert.Equal(t, 1, writes)
+	assert.Equal(t, 2, writes)
 	r.assertStarts(1, 1, 1)
 
 	r.Note("a dropped file that is in use reaches new pods and new units too")
@@ -111,7 +112,7 @@ func TestFileThatAnIndexCannotReadIsRefused(t *testing.T) {
 	r := withISM(t, 2, "files", synonyms+": a, b")
 	r.Cluster().Create(search.Index{Name: "books", Replicas: 1, Synonyms: synonyms, Updateable: true})
 	r.configure("files", synonyms+": a => b => c\nother.txt: d")
-	assert.Regexp(t, `^blocked: \(files\) fix "`+synonyms+`": more than one explicit mapping.*indices/books`, r.Leader().Status())
+	assert.Regexp(t, `^blocked: \(files\) fix "`+synonyms+`": Failed to build synonyms; indices/books`, r.Leader().Status())
 	r.assertFile("other.txt", "d")
 	for _, u := range r.Units() {
 		u.LosePod()

@@ -49,11 +49,13 @@ stored_scripts:
   trim: {script: {lang: painless, source: ctx.a = 1}}
 `
 
+var ismImage = sim.Image{Version: "3.5.0", Plugins: []string{search.KNN, search.Security, search.ISM}}
+
 // withISM deploys an image that has the index management plugin.
 func withISM(t *testing.T, units int, options ...string) rig {
 	t.Helper()
 	r := newRig(t)
-	r.Images["ism"] = sim.Image{Version: "3.5.0", Plugins: []string{search.KNN, search.Security, search.ISM}}
+	r.Images["ism"] = ismImage
 	r.Deploy("ism", model.DeployOptions{Units: units})
 	r.configure(options...)
 	r.requireActive()
@@ -131,19 +133,42 @@ func TestObjectsThatSomebodyChangedArePutRight(t *testing.T) {
 	assert.True(t, c.Login("grafana", password))
 }
 
+const kinds = 11
+
+func thousandObjects() string {
+	var many strings.Builder
+	for i := range 1000 - (kinds - 1) {
+		fmt.Fprintf(&many, "  rank-%d: {}\n", i)
+	}
+	return strings.Replace(everyKind, "  rank: {}\n", many.String(), 1)
+}
+
+// BenchmarkObjects reports the calls that 1,000 objects add to an idle hook. "make bench" reads its metrics.
+func BenchmarkObjects(b *testing.B) {
+	for b.Loop() {
+		r := rig{Rig: sim.New(b, buildIn, charmFiles(), 0)}
+		b.Cleanup(r.Close)
+		r.Images["ism"] = ismImage
+		r.Deploy("ism", model.DeployOptions{})
+		r.Settle()
+		before := len(r.idleCalls()["api"])
+		r.Config("objects", thousandObjects())
+		r.Settle()
+		require.Equal(b, []string{"active"}, r.Statuses())
+		b.ReportMetric(float64(len(r.idleCalls()["api"])-before), "calls/idle")
+		b.ReportMetric(kinds, "kinds")
+	}
+}
+
 func TestIdleHookMakesOneCallAKind(t *testing.T) {
 	t.Parallel()
 	r := withISM(t, 1)
 	before := r.idleCalls()
-	var many strings.Builder
-	for i := range 1000 {
-		fmt.Fprintf(&many, "  rank-%d: {}\n", i)
-	}
-	r.configure("objects", strings.Replace(everyKind, "  rank: {}\n", many.String(), 1), "files", "a.txt: a")
+	r.configure("objects", thousandObjects(), "files", "a.txt: a")
 	r.requireActive()
 	gets := r.SecretGets
 	after := r.idleCalls()
-	assert.Len(t, after["api"], len(before["api"])+11)
+	assert.Len(t, after["api"], len(before["api"])+kinds)
 	assert.ElementsMatch(t, before["juju"], after["juju"])
 	assert.Equal(t, gets, r.SecretGets)
 }

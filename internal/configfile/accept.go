@@ -98,7 +98,7 @@ func (r Rules) add(a *Accepted, path string, sources []Source) error {
 		if file.By != nil && other.Digest != file.Digest {
 			return fmt.Errorf("remove one of two, since %s and %s declare it differently", file.By[0], source.Name)
 		}
-		other.By = append(file.By, source.Name)
+		other.By = slices.Concat(file.By, []string{source.Name})
 		file = other
 	}
 	if a.Files[path].Digest != file.Digest {

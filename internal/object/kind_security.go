@@ -37,7 +37,7 @@ func init() {
 	register(Kind{
 		Name: RoleMappings, Rank: 110, Path: securityAPI + "rolesmapping", Check: checkNoClient,
 		Lists: []string{"users", "backend_roles", "hosts"},
-		// Those of the template roles_mapping.yml.
+		// Those of the template roles_mapping.yml, in this release or an earlier one.
 		Stock: []string{"all_access", "kibana_server", "kibana_user", "logstash", "manage_snapshots", "readall"},
 	})
 }

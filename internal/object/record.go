@@ -2,7 +2,6 @@ package object
 
 import (
 	"maps"
-	"slices"
 
 	"opensearch-charm/internal/api"
 	"opensearch-charm/internal/cluster"
@@ -57,18 +56,6 @@ func ReadRecord(settings api.Settings) (Record, error) {
 
 // Has reports whether the charm has written an object, and not yet deleted it.
 func (r Record) Has(id ID) bool { return r.Notes[id].Mark != "" }
-
-// Names lists, in order, the objects of a kind that the record Has.
-func (r Record) Names(kind string) []string {
-	var names []string
-	for id := range r.Notes {
-		if id.Kind == kind && r.Has(id) {
-			names = append(names, id.Name)
-		}
-	}
-	slices.Sort(names)
-	return names
-}
 
 // update returns what makes the settings hold the record, which is nothing if they do.
 func (r Record) update(settings api.Settings) api.Update {

@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"opensearch-charm/internal/configfile"
+	"opensearch-charm/internal/object"
 	"opensearch-charm/juju"
 	"opensearch-charm/plugins"
 	"opensearch-charm/plugins/internal/fake"
@@ -54,6 +56,19 @@ func TestThePageShowsTheCompiledFiles(t *testing.T) {
 	assert.Equal(t, files, blocks(t, page, "go"))
 	assert.Less(t, strings.Count(files[0], "\n"), 30)
 	assert.Less(t, strings.Count(blocks(t, page, "yaml")[0], "\n"), 30)
+}
+
+func TestTheDeclarations(t *testing.T) {
+	templates := blocks(t, "how-to/templates-and-synonyms.md", "yaml")
+	files, mistakes := configfile.ReadOption(templates[0])
+	assert.Empty(t, mistakes)
+	assert.Len(t, files.Files, 1)
+	for _, text := range []string{templates[1], blocks(t, "how-to/users-and-roles.md", "yaml")[0], blocks(t, "how-to/audit-and-log-levels.md", "yaml")[2]} {
+		option := object.ReadOption(text)
+		assert.Empty(t, option.Mistakes)
+		assert.NotEmpty(t, option.Objects)
+	}
+	assert.Contains(t, resolve(t, "dictionary", templates[2], "", fake.Juju{}).Diff.Files, "analysis/words.txt")
 }
 
 func TestTheManifests(t *testing.T) {

@@ -36,8 +36,10 @@ type Part struct {
 type pass struct {
 	// readers is nil until the cluster has been asked what uses files.
 	readers configfile.Readers
-	// unaccepted holds the paths of the files that are declared otherwise than the nodes are to have them.
+	// unaccepted holds the paths of the files that are declared, and that no node is to have.
 	unaccepted []string
+	// held says which file each template waits for.
+	held map[object.ID]juju.Status
 }
 
 // New returns the part. The needs may be filled in later.

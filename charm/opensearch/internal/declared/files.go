@@ -33,7 +33,7 @@ func (p *Part) wantedFiles(admit func(path string, content []byte) error) config
 	}
 	rules := configfile.Rules{App: p.Juju.Unit.App(), Digest: p.Unit.Authority.Digest, Unknown: p.unknown, Admit: admit}
 	accepted := rules.Accept(p.Peers.Shared.Files, sources)
-	accepted.Faults = append(mistakes, accepted.Faults...)
+	accepted.Faults = slices.Concat(mistakes, accepted.Faults)
 	for _, source := range sources {
 		for path := range source.Files {
 			if _, has := accepted.Files[path]; !has {

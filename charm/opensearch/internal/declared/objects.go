@@ -2,6 +2,7 @@ package declared
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -90,21 +91,41 @@ func (p *Part) applyObjects(ctx context.Context) error {
 	return errors.Join(err, passwords.save(p.Unit))
 }
 
-// awaitsFile holds back an object until every running node has the files that it names.
+// awaitsFile holds back a template until every running node has the files that it names.
 func (p *Part) awaitsFile(id object.ID, o object.Object) error {
-	files, analysis := p.Peers.Shared.Files, configfile.AnalysisOf(o.Body)
-	for _, path := range p.unaccepted {
-		if _, some := files[path]; !some && analysis.Reads(path) {
-			return juju.Waiting("%q waits for the file %s", id, path).UntilEvent()
+	var template struct {
+		Components []string `json:"composed_of"`
+	}
+	_ = json.Unmarshal(o.Body, &template) // OpenSearch will name a mistake.
+	status, waits := p.lacking(configfile.AnalysisOf(o.Body))
+	for _, name := range template.Components {
+		if !waits {
+			status, waits = p.held[object.ID{Kind: object.ComponentTemplates, Name: name}]
 		}
 	}
-	for _, path := range slices.Sorted(maps.Keys(files)) {
-		if !analysis.Reads(path) {
+	if !waits {
+		return nil
+	}
+	if p.held == nil {
+		p.held = map[object.ID]juju.Status{}
+	}
+	p.held[id] = status
+	status.Message = fmt.Sprintf("%q waits for %s", id, status.Message)
+	return status
+}
+
+// lacking says which of the files that an analysis reads is not on every node.
+func (p *Part) lacking(analysis configfile.Analysis) (juju.Status, bool) {
+	if at := slices.IndexFunc(p.unaccepted, analysis.Reads); at >= 0 {
+		return juju.Waiting("the file %s", p.unaccepted[at]).UntilEvent(), true
+	}
+	for _, file := range slices.Sorted(maps.Keys(p.Peers.Shared.Files)) {
+		if !analysis.Reads(file) {
 			continue
 		}
-		if behind := p.without(path); len(behind) > 0 {
-			return juju.Maintenance("%q waits for %s to reach %s", id, path, cluster.Some(unit.NodeNames(behind)))
+		if behind := p.without(file); len(behind) > 0 {
+			return juju.Maintenance("%s to reach %s", file, cluster.Some(unit.NodeNames(behind))), true
 		}
 	}
-	return nil
+	return juju.Status{}, false
 }

@@ -35,7 +35,7 @@ func (n *Node) synonyms(path string) (string, error) {
 	}
 	for line := range strings.Lines(string(content)) {
 		if strings.Count(line, "=>") > 1 {
-			return "", refuse("more than one explicit mapping specified on the same line")
+			return "", refuse("Failed to build synonyms")
 		}
 	}
 	return string(content), nil

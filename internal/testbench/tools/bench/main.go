@@ -37,9 +37,11 @@ var measures = []measure{
 	{"import", (*bench).kernelImport},
 	{"setting", (*bench).dynamicSetting},
 	{"secret", (*bench).secretRotation},
+	{"objects", (*bench).objects},
 	{"deploy", (*bench).deployment},
 	{"waits", (*bench).waits},
 	{"scale", (*bench).scale},
+	{"object-calls", (*bench).objectCalls},
 }
 
 func main() {
