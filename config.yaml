@@ -104,6 +104,28 @@ options:
     description: |
       How long the certificates that the charm signs are valid, such as 90d or
       12h, and at least 1m. They are renewed with no restart after two thirds of it.
+  roles_mapping:
+    type: string
+    default: "{}"
+    description: |
+      JSON or YAML map from the subject of a token, or the DN of an LDAP user, to a
+      role or a list of roles. What others have mapped to those roles stays.
+  ldap_user_base:
+    type: string
+    default: ou=users,dc=glauth,dc=com
+    description: The DN under which the users of the ldap relation are searched for.
+  ldap_user_search:
+    type: string
+    default: (cn={0})
+    description: The LDAP filter that finds a user, in which {0} stands for the login.
+  ldap_user_rolename:
+    type: string
+    default: memberOf
+    description: The attribute of a user's entry that lists its groups, which become its backend roles.
+  ldap_role_name_attr:
+    type: string
+    default: ou
+    description: The attribute of a group's entry that holds the name of its backend role.
   backup_schedule:
     type: string
     default: ""

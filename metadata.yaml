@@ -73,6 +73,27 @@ requires:
     interface: s3
     limit: 1
     optional: true
+  oauth:
+    interface: oauth
+    limit: 1
+    optional: true
+  jwt-configuration:
+    interface: jwt
+    limit: 1
+    optional: true
+  ldap:
+    interface: ldap
+    limit: 1
+    optional: true
+  ldap-certificate-transfer:
+    interface: certificate_transfer
+    optional: true
+  receive-ca-cert:
+    interface: certificate_transfer
+    optional: true
+  smtp:
+    interface: smtp
+    optional: true
   logging:
     interface: loki_push_api
     optional: true

@@ -61,6 +61,16 @@ type Input struct {
 	// Options holds the plugin's validated options, with their defaults. It is
 	// empty when the plugin is off. The manager sets it.
 	Options map[string]Value
+	// Remembered is what the plugin last gave Cluster.Remember. The manager sets it.
+	Remembered string
+}
+
+// CharmOption returns a text option of the charm.
+func (in Input) CharmOption(name string) (string, error) {
+	var all map[string]any
+	err := in.Juju.Config(&all)
+	text, _ := all[name].(string)
+	return text, err
 }
 
 // Installed is an OpenSearch plugin or module of the image.

@@ -19,8 +19,14 @@ type Info struct {
 	OnByDefault bool
 	// Switch names a boolean charm option that takes the place of OnByDefault.
 	// An entry in the plugins option wins over both.
-	Switch  string
-	Options []Option
+	Switch string
+	// Endpoint names the relation without which the plugin wants nothing. Once that
+	// has gone, no mistake keeps the plugin's last good Diff in force.
+	Endpoint string
+	// CharmOptions holds the defaults of the charm's text options that the plugin
+	// reads. A member application refuses any other value.
+	CharmOptions map[string]string
+	Options      []Option
 	// Keys declares the settings and keystore entries that the plugin knows.
 	Keys []Declaration
 }

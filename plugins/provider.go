@@ -1,6 +1,7 @@
 package plugins
 
 import (
+	"errors"
 	"slices"
 
 	"opensearch-charm/internal/usersecret"
@@ -44,6 +45,68 @@ func (p relationProvider[T]) Data(in Input) (*T, error) {
 		return nil, juju.Waiting("waiting for %s from the %s relation", p.need[at], p.endpoint)
 	}
 	return p.parse(in.Juju, bag)
+}
+
+// FromRequest is FromRelation for a provider that is asked first, and whose data must
+// not outlast it: while the answer is incomplete there is no data, and no error.
+func FromRequest[T any](endpoint string, request func(*juju.Client) relations.Request, parse func(*juju.Client, juju.Bag) (*T, error)) DataProvider[T] {
+	return requestProvider[T]{endpoint, request, parse}
+}
+
+type requestProvider[T any] struct {
+	endpoint string
+	request  func(*juju.Client) relations.Request
+	parse    func(*juju.Client, juju.Bag) (*T, error)
+}
+
+func (p requestProvider[T]) Handlers(client *juju.Client, configure relations.Callback) []relations.Handler {
+	return []relations.Handler{watchingRequirer{relations.NewRequirer(client, p.endpoint, p.request(client), configure), client}}
+}
+
+func (p requestProvider[T]) Data(in Input) (*T, error) {
+	bag, _, err := remoteBag(in.Juju, p.endpoint)
+	if err != nil || !answers(bag, p.request(in.Juju)) {
+		return nil, err
+	}
+	return p.parse(in.Juju, bag)
+}
+
+func answers(bag juju.Bag, request relations.Request) bool {
+	return len(bag) > 0 && !slices.ContainsFunc(request.Need, func(key string) bool { return bag[key] == "" })
+}
+
+// FromEach returns a provider of every complete answer on an endpoint, by the ID of its relation.
+func FromEach[T any](endpoint string, request relations.Request, parse func(*juju.Client, juju.Bag) (*T, error)) DataProvider[map[int]T] {
+	return eachProvider[T]{endpoint, request, parse}
+}
+
+type eachProvider[T any] struct {
+	endpoint string
+	request  relations.Request
+	parse    func(*juju.Client, juju.Bag) (*T, error)
+}
+
+func (p eachProvider[T]) Handlers(client *juju.Client, configure relations.Callback) []relations.Handler {
+	return []relations.Handler{relations.NewRequirer(client, p.endpoint, p.request, configure)}
+}
+
+func (p eachProvider[T]) Data(in Input) (*map[int]T, error) {
+	all, err := in.Juju.Relations(p.endpoint)
+	faults, found := []error{err}, map[int]T{}
+	for _, relation := range all {
+		bag, err := relations.RemoteBag(in.Juju, relation)
+		if err == nil && answers(bag, p.request) {
+			var data *T
+			if data, err = p.parse(in.Juju, bag); data != nil {
+				found[relation.ID] = *data
+			}
+		}
+		faults = append(faults, err)
+	}
+	if err := errors.Join(faults...); err != nil || len(found) == 0 {
+		return nil, err
+	}
+	return &found, nil
 }
 
 // remoteBag reads the oldest relation of an endpoint.

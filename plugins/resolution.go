@@ -16,6 +16,8 @@ type Config struct {
 	Instead func(key string) string
 	// Harmful may refuse a value that OpenSearch would take.
 	Harmful func(key string, value Value) error
+	// Remembered holds what each plugin last gave Cluster.Remember.
+	Remembered map[string]string
 }
 
 // Resolution is what all sources want.
@@ -57,7 +59,7 @@ type Source struct {
 	Reason string
 	// Diff is empty when the source is unavailable or has failed.
 	Diff Diff
-	// Err is a juju.Status when the source has failed, and otherwise nil.
+	// Err is a juju.Status when the source has a mistake, and otherwise nil.
 	Err error
 	// More holds the mistakes that it has beside Err.
 	More []juju.Status

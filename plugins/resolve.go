@@ -43,8 +43,15 @@ func (m *Manager) Resolve(ctx context.Context, in Input, cfg Config) Resolution 
 	order, cycles := r.order()
 	for _, e := range order {
 		source := Source{Name: e.info.Name, Plugin: e.plugin, Input: in, Origin: e.origin}
-		source.Input.Enabled = r.choices[source.Name].on
-		source.fail(r.resolvePlugin(ctx, e, &source, cycles[source.Name]))
+		source.Input.Enabled, source.Input.Remembered = r.choices[source.Name].on, cfg.Remembered[source.Name]
+		err := r.resolvePlugin(ctx, e, &source, cycles[source.Name])
+		if source.fail(err); err != nil && r.unrelated(e) {
+			source.State, source.Reason = Unavailable, "has no relation on "+e.info.Endpoint
+			if errors.Is(err, r.unreadable) {
+				// The other plugins tell of it.
+				source.Err, source.More = nil, nil
+			}
+		}
 		r.result.Sources = append(r.result.Sources, source)
 	}
 	r.addOption(SettingsSource, r.readSettings)
@@ -71,6 +78,15 @@ func (s *Source) fail(err error) {
 			s.More = append(s.More, status)
 		}
 	}
+}
+
+// unrelated reports whether a plugin is known to lack the relation that it works from.
+func (r *resolver) unrelated(e *entry) bool {
+	if e.info.Endpoint == "" || r.in.Juju == nil {
+		return false
+	}
+	related, err := r.in.Juju.Relations(e.info.Endpoint)
+	return err == nil && len(related) == 0
 }
 
 // source returns a source that is already resolved, or nil.

@@ -72,6 +72,7 @@ func catalog() []target {
 		tool("weed", condaEntry("seaweedfs", "seaweedfs=4.18")),
 		kubernetesTarget(),
 		prometheusTarget(),
+		slapdTarget(),
 		linter("golangci-lint", "2.12.2"),
 		linter("ruff", "0.16.9"),
 	)

@@ -37,6 +37,8 @@ func (j Juju) Run(tool string, args []string, _ []byte) (juju.Output, error) {
 			return answer([]string{})
 		}
 		return answer([]string{j.Endpoint + ":1"})
+	case "config-get":
+		return answer(map[string]string{})
 	case "relation-list":
 		return answer("remote")
 	case "relation-get":

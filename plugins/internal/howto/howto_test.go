@@ -93,7 +93,7 @@ func TestTheGoFile(t *testing.T) {
 
 func TestTheRelation(t *testing.T) {
 	model := fake.Juju{
-		Endpoint: "smtp",
+		Endpoint: "mail-login",
 		Remote:   juju.Bag{"user": "ann", "password_id": "secret:abc"},
 		Secrets:  map[string]map[string]string{"secret:abc": {"password": "hunter2"}},
 	}
@@ -112,5 +112,5 @@ func TestTheRelation(t *testing.T) {
 	assert.Equal(t, deleted, resolve(t, "mail", "", "mail: false", model).Diff.Secrets)
 	assert.Equal(t, deleted, resolve(t, "mail", "", "", fake.Juju{}).Diff.Secrets)
 	delete(model.Remote, "password_id")
-	assert.Equal(t, juju.Waiting("waiting for password_id from the smtp relation"), resolve(t, "mail", "", "", model).Err)
+	assert.Equal(t, juju.Waiting("waiting for password_id from the mail-login relation"), resolve(t, "mail", "", "", model).Err)
 }

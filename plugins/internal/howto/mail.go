@@ -8,7 +8,7 @@ import (
 )
 
 func init() {
-	plugins.Register(mail{plugins.FromRelation("smtp", []string{"user", "password_id"}, readLogin)})
+	plugins.Register(mail{plugins.FromRelation("mail-login", []string{"user", "password_id"}, readLogin)})
 }
 
 type login struct{ user, password string }
@@ -17,7 +17,7 @@ type login struct{ user, password string }
 func readLogin(client *juju.Client, bag juju.Bag) (*login, error) {
 	secret, err := client.Secret(juju.SecretID(bag["password_id"]))
 	if err != nil || secret["password"] == "" {
-		return nil, juju.Waiting("waiting for the password of the smtp relation")
+		return nil, juju.Waiting("waiting for the password of the mail-login relation")
 	}
 	return &login{bag["user"], secret["password"]}, nil
 }

@@ -103,6 +103,13 @@ func (s *sources) refuseOnMember() error {
 		if info := plugin.Info(); info.Switch != "" {
 			given[info.Switch] = s.Unit.Options.Switches[info.Switch] != info.OnByDefault
 		}
+		for option, standard := range plugin.Info().CharmOptions {
+			text, err := plugins.Input{Juju: s.Juju}.CharmOption(option)
+			if err != nil {
+				return err
+			}
+			given[option] = text != standard && text != "" && !s.Peers.Shared.Roles.Manager()
+		}
 	}
 	for _, option := range slices.Sorted(maps.Keys(given)) {
 		if given[option] {

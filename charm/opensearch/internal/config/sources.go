@@ -116,9 +116,13 @@ func (s *sources) resolve(ctx context.Context, given unit.Options) plugins.Resol
 	for name, plugin := range s.Node.Image.Plugins {
 		input.Installed[name] = plugins.Installed{Extends: plugin.Extends}
 	}
+	remembered := map[string]string{}
+	for name, state := range s.Peers.Shared.Plugins {
+		remembered[name] = state.Memory
+	}
 	resolution := s.manager.Resolve(ctx, input, plugins.Config{
 		Plugins: given.Plugins, Settings: given.Settings, SecureSettings: given.SecureSettings,
-		Switches: given.Switches, Reserved: reserved, Instead: instead, Harmful: harmful,
+		Switches: given.Switches, Reserved: reserved, Instead: instead, Harmful: harmful, Remembered: remembered,
 	})
 	// A plugin whose manifest cannot be read now must not give way to the one
 	// that it overrode.

@@ -55,6 +55,9 @@ const (
 	Azure    = "repository-azure"
 	// Neural extends KNN.
 	Neural = "opensearch-neural-search"
+	// Notifications has the API, and NotificationsCore the settings.
+	Notifications     = "opensearch-notifications"
+	NotificationsCore = "opensearch-notifications-core"
 )
 
 const (
@@ -111,6 +114,9 @@ func catalog() map[string]Setting {
 
 		"plugins.security.*":                 {Plugin: Security},
 		"plugins.security.cache.ttl_minutes": {Kind: Filtered, Valid: integer, Plugin: Security},
+
+		"opensearch.notifications.core.email.*.username": {Kind: Reloadable, Plugin: NotificationsCore},
+		"opensearch.notifications.core.email.*.password": {Kind: Reloadable, Plugin: NotificationsCore},
 
 		"keystore.seed":             {Kind: Secure},
 		"s3.client.*.access_key":    {Kind: Reloadable, Plugin: S3},

@@ -33,6 +33,10 @@ type Cluster struct {
 	Excluded []string
 	// Snapshotting names the snapshots that are being made.
 	Snapshotting []string
+	// Domains holds the ways to sign in beside basic login, by a path such as "authc/NAME".
+	Domains map[string]string
+	// Notifications holds the configs of that plugin by their IDs.
+	Notifications map[string]NotificationConfig
 
 	// Unreadable tells of each shard that was given to a node which lacked its synonyms.
 	Unreadable []string
@@ -50,6 +54,7 @@ type Cluster struct {
 func (n *Network) found(founder *Node) {
 	founder.disk.cluster = &Cluster{
 		UUID: n.newID("cluster"), network: n, voters: []string{founder.disk.id},
+		Domains: map[string]string{}, Notifications: map[string]NotificationConfig{},
 		Persistent: setting.Map{}, Transient: setting.Map{}, Indices: map[string]*Index{},
 		Users: map[string]User{}, Roles: map[string]Role{}, RoleMappings: map[string]json.RawMessage{},
 	}

@@ -59,6 +59,8 @@ func NewNetwork(now func() time.Time) *Network {
 	n.objectRoutes()
 	n.analysisRoutes()
 	n.ismRoutes()
+	n.domainRoutes()
+	n.notificationRoutes()
 	return n
 }
 
