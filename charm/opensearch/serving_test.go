@@ -9,9 +9,12 @@ import (
 
 	"opensearch-charm/containers"
 	"opensearch-charm/internal/node"
+	"opensearch-charm/internal/peer"
 	"opensearch-charm/internal/setting"
+	"opensearch-charm/internal/stored"
 	"opensearch-charm/internal/testbench/fake/search"
 	"opensearch-charm/internal/testbench/model"
+	"opensearch-charm/internal/testbench/sim"
 )
 
 const deafening = "http.max_header_size: 64b"
@@ -157,6 +160,45 @@ func TestABackupHoldsARollUntilItEndsOrTheOperatorInsists(t *testing.T) {
 	r.settle()
 	r.requireActive()
 	r.assertEffective(staticKey, "7")
+}
+
+// heldWithAMemberThatRefusesRequests has a roll that a backup holds.
+func heldWithAMemberThatRefusesRequests(t *testing.T) rig {
+	t.Helper()
+	r := deployed(t, "3.5", 3)
+	r.Cluster().Snapshotting = []string{"nightly"}
+	r.Unit(2).Node.Settings["http.max_header_size"] = setting.Text("64b")
+	r.Config("settings", staticKey+": 7")
+	r.Run(7 * time.Minute)
+	require.NotEmpty(t, r.restarting(2))
+	require.Empty(t, r.restarted())
+	return r
+}
+
+func TestForceRestartsAMemberThatRefusesRequests(t *testing.T) {
+	r := heldWithAMemberThatRefusesRequests(t)
+	r.Config("suspend", "1")
+	r.Run(time.Minute)
+	starts := r.Unit(2).Starts
+	r.AnyAbsence = true
+	assert.Contains(t, r.action(r.Leader(), "restart", map[string]any{"force": true})["status"], "opensearch-2 restarts now")
+	r.Run(time.Minute)
+	assert.Equal(t, starts+1, r.Unit(2).Starts)
+}
+
+func TestAMemberThatRefusesRequestsWithdrawsItsRequestWithTheChange(t *testing.T) {
+	r := heldWithAMemberThatRefusesRequests(t)
+	r.Config("settings", "")
+	r.Run(time.Minute)
+	assert.Empty(t, r.restarting(2))
+}
+
+// restarting returns the run that a unit has asked to end.
+func (r rig) restarting(number int) string {
+	bag := r.Model.Bag(r.Model.RelationIDs(sim.App, "opensearch-peers")[0], r.Unit(number).Name)
+	report, err := stored.Decode[peer.Unit]([]byte(bag[peer.Key]))
+	r.Must(err)
+	return report.Restarting
 }
 
 func TestAChangeReachesANodeThatHangs(t *testing.T) {

@@ -43,7 +43,7 @@ func (h *run) checkTakeDown(verb string) {
 	case verb == "restart":
 		for _, other := range r.absent() {
 			// A hook cannot help what fails while it runs.
-			if other.ours || slices.Contains(h.absent, other) && other.staying() {
+			if !r.AnyAbsence && (other.ours || slices.Contains(h.absent, other) && other.staying()) {
 				r.violate("%s restarted while %s was missing", u.Name, other.Name)
 			}
 		}

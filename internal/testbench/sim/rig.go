@@ -62,6 +62,8 @@ type Rig struct {
 
 	// AnyRestart allows a restart that changes nothing, for a test that asks for one.
 	AnyRestart bool
+	// AnyAbsence allows a restart while another node is missing, for a test that forces one.
+	AnyAbsence bool
 	// AnyDeparture allows a node to leave with the only copy of a shard.
 	AnyDeparture bool
 	// AnyClusters allows several clusters, for a test that deploys several mains.

@@ -35,6 +35,9 @@ func (p *Part) takeTurn(ctx context.Context) error {
 	if !p.Live.Joined {
 		if p.Node.NeedsRepair() {
 			p.ask()
+		} else if p.Peers.Own.Restarting == p.Node.Process.Run.ID && len(reasons) == 0 {
+			// The change was withdrawn before the turn came.
+			p.Peers.Own.Restarting = ""
 		}
 		return p.restartBroken(ctx, reasons)
 	}

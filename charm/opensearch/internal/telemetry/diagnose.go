@@ -94,6 +94,11 @@ func (p *Part) checkUnit(ctx context.Context) ([]diagnosis.Finding, error) {
 // checkCertificates cannot know when another node's was due, so it goes by the time that is left.
 func (p *Part) checkCertificates(ctx context.Context) (findings []diagnosis.Finding, _ error) {
 	little := min(48*time.Hour, p.Peers.Shared.CertificateLifetime/4)
+	// A provider chooses the life of its certificates, which this unit's shows.
+	pair, readErr := p.Files.ReadPair(workload.HTTP)
+	if leaf, unwritten := pair.Leaf(); unwritten == nil {
+		little = min(little, leaf.NotAfter.Sub(pki.RenewAt(leaf))/2)
+	}
 	byNode, err := p.Live.Client.Certificates(ctx)
 	delete(byNode, p.Juju.Unit.Pod())
 	for _, other := range p.Peers.EveryUnit() {
@@ -101,7 +106,7 @@ func (p *Part) checkCertificates(ctx context.Context) (findings []diagnosis.Find
 			findings = append(findings, p.site().Certificate(other, certificate, certificate.End.Add(-little), p.Now())...)
 		}
 	}
-	return findings, err
+	return findings, cmp.Or(err, readErr)
 }
 
 func (p *Part) checkShards(ctx context.Context) ([]diagnosis.Finding, error) {

@@ -104,6 +104,9 @@ func (n *Node) mayRepair(ctx context.Context) bool {
 	}
 	turn := n.Peers.Shared.Turn
 	holds := turn != nil && turn.Unit == n.Juju.Unit && !n.Peers.Own.Finished(*turn)
+	if holds && n.Peers.Shared.Forced == turn.String() {
+		return true
+	}
 	// An upgrade grants no turns.
 	return n.Live.Roster().Absence() == "" && (holds || n.Peers.Upgrading())
 }
