@@ -38,6 +38,23 @@ func TestACallThatPebbleMissesLosesNoChange(t *testing.T) {
 	}
 }
 
+func TestSeveralHooksInARowMayMissPebble(t *testing.T) {
+	r, pings := deployed(t, "3.5", 1), 0
+	r.Inject = func(call sim.Call) sim.Fault {
+		// A hook pings twice, and the second is answered.
+		if strings.HasPrefix(call.What, "ping") {
+			if pings++; pings < 10 && pings%2 == 1 {
+				return sim.Fail
+			}
+		}
+		return sim.None
+	}
+	r.Force(r.Unit(0), model.Event{Kind: model.ConfigChanged})
+	r.Settle()
+	r.requireActive()
+	assert.Greater(t, pings, 10)
+}
+
 func TestOnlyANodeThatHangsIsAskedLessOften(t *testing.T) {
 	r := deployed(t, "3.5", 1)
 	r.failOnce("GET /_cluster/state")

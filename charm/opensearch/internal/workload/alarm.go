@@ -82,7 +82,7 @@ func (a *Alarm) relayAlarm(context.Context) error {
 func (a *Alarm) setAlarm(context.Context) error {
 	const (
 		stateKey = "alarm-failures-v1"
-		maxTries = 3
+		maxTries = 6
 	)
 	if a.Unit.Draining || !a.Peers.Joined {
 		return nil
