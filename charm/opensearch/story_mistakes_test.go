@@ -28,7 +28,11 @@ func randomMistake(random *rand.Rand) operation {
 			// Only a unit that has told its peers of its volume can rebuild it.
 			if u.Node.Cluster() != nil && !u.InHook() && strings.HasPrefix(u.Status(), "active") && s.units == len(s.Units()) {
 				s.Must(u.Pebble.Files.Write(node.LedgerFile, []byte("{torn"), containers.Owner{}, 0o600))
+				// Juju repeats no update-status that is killed, and only that tells of the damage.
+				inject := s.Inject
+				s.Inject = nil
 				s.Force(u, model.Event{Kind: model.UpdateStatus})
+				s.Inject = inject
 			}
 		}),
 	)

@@ -13,6 +13,7 @@ import (
 	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/setting"
+	"opensearch-charm/juju"
 )
 
 // How long a node that has opened its port may take to serve. One that hangs or
@@ -77,7 +78,13 @@ func (v *Volume) overdue(since time.Time, served bool) bool {
 // excused reports whether a node that does not serve says nothing of its inputs: it
 // may only lack a quorum, or it is new, and has those that a cluster serves with.
 func (v *Volume) excused(ctx context.Context) bool {
-	return v.Live.Local != nil && !v.Live.OthersAreThere(ctx) || v.Ledger.Good == nil && v.Live.Cluster(ctx) != nil
+	if v.Live.Local != nil && !v.Live.OthersAreThere(ctx) {
+		return true
+	}
+	// A node that has yet to restart serves with other inputs.
+	return v.Ledger.Good == nil && v.Live.Cluster(ctx) != nil && slices.ContainsFunc(v.Peers.EveryUnit(), func(other juju.Unit) bool {
+		return other != v.Juju.Unit && v.Live.Members.Has(other.Pod()) && v.Peers.Of(other).Restarting == ""
+	})
 }
 
 // NeedsRepair reports whether a node that has been of no use for long has other files to try.
