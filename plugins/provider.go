@@ -76,6 +76,7 @@ func answers(bag juju.Bag, request relations.Request) bool {
 }
 
 // FromEach returns a provider of every complete answer on an endpoint, by the ID of its relation.
+// Its Data has the sound answers even when it returns the juju.Status of a faulty one.
 func FromEach[T any](endpoint string, request relations.Request, parse func(*juju.Client, juju.Bag) (*T, error)) DataProvider[map[int]T] {
 	return eachProvider[T]{endpoint, request, parse}
 }
@@ -92,7 +93,11 @@ func (p eachProvider[T]) Handlers(client *juju.Client, configure relations.Callb
 
 func (p eachProvider[T]) Data(in Input) (*map[int]T, error) {
 	all, err := in.Juju.Relations(p.endpoint)
-	faults, found := []error{err}, map[int]T{}
+	if err != nil {
+		return nil, err
+	}
+	var faults []error
+	found := map[int]T{}
 	for _, relation := range all {
 		bag, err := relations.RemoteBag(in.Juju, relation)
 		if err == nil && answers(bag, p.request) {
@@ -101,12 +106,15 @@ func (p eachProvider[T]) Data(in Input) (*map[int]T, error) {
 				found[relation.ID] = *data
 			}
 		}
+		if err != nil && !errors.As(err, new(juju.Status)) {
+			return nil, err
+		}
 		faults = append(faults, err)
 	}
-	if err := errors.Join(faults...); err != nil || len(found) == 0 {
-		return nil, err
+	if len(found) == 0 {
+		return nil, errors.Join(faults...)
 	}
-	return &found, nil
+	return &found, errors.Join(faults...)
 }
 
 // remoteBag reads the oldest relation of an endpoint.

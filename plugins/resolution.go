@@ -66,6 +66,8 @@ type Source struct {
 	// Unsure says that the source failed before its Input was known. Called with
 	// that Input, the plugin might undo what the operator still wants.
 	Unsure bool
+	// Related says that the plugin has a relation on its Info.Endpoint.
+	Related bool
 }
 
 // State is what became of a source.

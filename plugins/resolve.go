@@ -45,7 +45,9 @@ func (m *Manager) Resolve(ctx context.Context, in Input, cfg Config) Resolution 
 		source := Source{Name: e.info.Name, Plugin: e.plugin, Input: in, Origin: e.origin}
 		source.Input.Enabled, source.Input.Remembered = r.choices[source.Name].on, cfg.Remembered[source.Name]
 		err := r.resolvePlugin(ctx, e, &source, cycles[source.Name])
-		if source.fail(err); err != nil && r.unrelated(e) {
+		related, known := r.related(e)
+		source.Related = related
+		if source.fail(err); err != nil && known && !related {
 			source.State, source.Reason = Unavailable, "has no relation on "+e.info.Endpoint
 			if errors.Is(err, r.unreadable) {
 				// The other plugins tell of it.
@@ -80,13 +82,13 @@ func (s *Source) fail(err error) {
 	}
 }
 
-// unrelated reports whether a plugin is known to lack the relation that it works from.
-func (r *resolver) unrelated(e *entry) bool {
+// related reports whether a plugin has the relation that it works from, if that is known.
+func (r *resolver) related(e *entry) (related, known bool) {
 	if e.info.Endpoint == "" || r.in.Juju == nil {
-		return false
+		return false, false
 	}
-	related, err := r.in.Juju.Relations(e.info.Endpoint)
-	return err == nil && len(related) == 0
+	all, err := r.in.Juju.Relations(e.info.Endpoint)
+	return len(all) > 0, err == nil
 }
 
 // source returns a source that is already resolved, or nil.
@@ -110,9 +112,11 @@ func (r *resolver) resolvePlugin(ctx context.Context, e *entry, s *Source, cycle
 		return c.err
 	}
 	reason, fix := r.missing(e)
-	if reason == "" && r.unreadable != nil {
-		if c.on && !e.namedIn(r.cfg.Plugins) {
-			// Whatever the text means, it leaves this plugin on, with its defaults.
+	// Whatever an unreadable text means, it leaves a plugin that it does not name on, with its defaults.
+	// One that follows a relation goes on with those, since its provider may take back a key.
+	unnamed := c.on && !e.namedIn(r.cfg.Plugins)
+	if reason == "" && r.unreadable != nil && (!unnamed || e.info.Endpoint == "") {
+		if unnamed {
 			var err error
 			s.Input.Options, err = readOptions(e.info, r.in.Version, c)
 			s.Unsure = err != nil

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"encoding/pem"
+	"fmt"
 	"io"
 	"log"
 	"maps"
@@ -128,9 +129,17 @@ func TestJWTFollowsItsProvider(t *testing.T) {
 func TestNothingKeepsAWayInOpenOnceItsRelationHasGone(t *testing.T) {
 	t.Parallel()
 	for name, hinder := range map[string]func(rig){
-		"an unreadable option": func(r rig) { r.Config("plugins", "[") },
-		"an unknown option":    func(r rig) { r.Config("plugins", "jwt: {what: 1}") },
-		"a bad mapping":        func(r rig) { r.Config("roles_mapping", "{") },
+		"an unreadable option":      func(r rig) { r.Config("plugins", "[") },
+		"an unknown option":         func(r rig) { r.Config("plugins", "jwt: {what: 1}") },
+		"a bad mapping":             func(r rig) { r.Config("roles_mapping", "{") },
+		"a setting that forbids it": func(r rig) { r.Config("settings", "plugins.security.restapi.admin.enabled: false") },
+		"the other setting, off": func(r rig) {
+			r.Config("settings", "plugins.security.unsupported.restapi.allow_securityconfig_modification: false")
+		},
+		"a write that fails": func(r rig) {
+			r.failing("/roles/stuck")
+			r.Config("objects", "roles: {stuck: {}}")
+		},
 		"red health": func(r rig) {
 			r.Cluster().Create(search.Index{Name: "lost", Shards: 4})
 			r.Settle()
@@ -144,19 +153,94 @@ func TestNothingKeepsAWayInOpenOnceItsRelationHasGone(t *testing.T) {
 			signer, _ := r.relateJWT(sim.App, signingKey("a"))
 			r.Settle()
 			hinder(r)
-			r.Settle()
+			r.Run(5 * time.Minute)
 			r.assertDomains(jwtDomain)
 			signer.remove()
-			r.Settle()
+			r.Run(time.Minute)
 			r.assertDomains()
 		})
 	}
 }
 
+func TestUpstreamsSettingStandsInForTheCharms(t *testing.T) {
+	t.Parallel()
+	r := deployed(t, "3.5", 1, "settings", "plugins.security.unsupported.restapi.allow_securityconfig_modification: true")
+	assert.Regexp(t, `allow_securityconfig_modification"?: "?true`, r.Unit(0).File("opensearch.yml"))
+	assert.NotContains(t, r.Unit(0).File("opensearch.yml"), "restapi.admin.enabled")
+}
+
+func TestAKeyEndsWhileThePluginsOptionIsUnreadable(t *testing.T) {
+	t.Parallel()
+	r := deployed(t, "3.5", 1)
+	signer, secret := r.relateJWT(sim.App, signingKey("a"))
+	r.settle()
+	r.configure("plugins", "[")
+	signer.tool("secret-set", secret, "signing-key="+signingKey("b"))
+	r.settle()
+	assert.Contains(t, r.Cluster().Domains[jwtDomain], signingKey("b"))
+	signer.tool("secret-set", secret, "signing-key=weak")
+	r.settle()
+	r.assertDomains()
+}
+
+func TestAGroupNamedAdminGetsNothing(t *testing.T) {
+	t.Parallel()
+	r := deployed(t, "3.5", 1)
+	c := r.Cluster()
+	c.RoleMappings["all_access"] = json.RawMessage(`{"backend_roles":["admin","owners"],"users":["alice"]}`)
+	c.Users["boss"] = search.User{BackendRoles: []string{"admin"}}
+	r.relateJWT(sim.App, signingKey("a"))
+	r.settle()
+	r.assertStatus(`^blocked: .*put all_access in opendistro_security_roles of boss`)
+	r.assertDomains()
+	assert.Contains(t, string(c.RoleMappings["all_access"]), `"admin"`)
+
+	c.Users["boss"] = search.User{BackendRoles: []string{"admin"}, Roles: []string{"all_access"}}
+	r.Run(10 * time.Minute)
+	r.requireActive()
+	r.assertDomains(jwtDomain)
+	assert.JSONEq(t, `{"backend_roles":["owners"],"users":["alice"]}`, string(c.RoleMappings["all_access"]))
+}
+
+func TestStatusNamesUsersWhoseRightsATokenCouldGet(t *testing.T) {
+	t.Parallel()
+	r := deployed(t, "3.5", 1)
+	r.relateJWT(sim.App, signingKey("a"))
+	r.settle()
+	r.Config("objects", "{users: {grafana: {}}, roles: {r: {}}, role_mappings: {r: {users: [grafana, bob]}}}")
+	r.Settle()
+	r.assertStatus(`^blocked: \(jwt\) a token could get its namesake's mapped roles: .* for grafana$`)
+	r.configure("objects", "users: {grafana: {backend_roles: [readall]}}")
+	r.requireActive()
+
+	// This one fails.
+	r.relateDirectory()
+	r.relateCA("ldap-certificate-transfer", "ca", fake.Must(pki.NewCA("private", r.Now())).CertPEM())
+	r.settle()
+	r.assertStatus(`^blocked: \(jwt\) a token could get its namesake's backend_roles: .* for grafana`)
+}
+
+func TestAWayInOpensAndClosesDuringAnUpgrade(t *testing.T) {
+	t.Parallel()
+	r := upgradable(t, "2.19", 3)
+	r.begin()
+	signer, _ := r.relateJWT(sim.App, signingKey("a"))
+	r.Settle()
+	r.assertDomains(jwtDomain)
+	signer.remove()
+	r.Settle()
+	r.assertDomains()
+	r.assertStatus(pausedStatus)
+}
+
 func TestOAuthNamesTheProvidersFault(t *testing.T) {
 	t.Parallel()
-	var broken atomic.Bool
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	var broken, plain atomic.Bool
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if plain.Load() {
+			http.Redirect(w, request, "http://"+request.Host, http.StatusFound)
+			return
+		}
 		if broken.Load() {
 			w.WriteHeader(http.StatusBadGateway)
 		}
@@ -192,6 +276,15 @@ func TestOAuthNamesTheProvidersFault(t *testing.T) {
 	r.Run(3 * time.Minute)
 	r.requireActive()
 
+	plain.Store(true)
+	r.Run(3 * time.Minute)
+	r.assertStatus(`^blocked: \(oauth\) fix the provider: jwks_endpoint redirects to plain HTTP`)
+	assert.Contains(t, r.Cluster().Domains[oauthDomain], `"http_enabled":false`)
+	plain.Store(false)
+	r.Run(3 * time.Minute)
+	r.requireActive()
+	assert.Equal(t, written, r.Cluster().Domains[oauthDomain])
+
 	issuer.publish("jwks_endpoint", strings.Replace(server.URL, "https", "http", 1))
 	r.settle()
 	r.assertStatus(`^blocked: \(oauth\) fix the provider: jwks_endpoint`)
@@ -213,15 +306,20 @@ func TestLDAPLeavesInternalUsersAlone(t *testing.T) {
 	r.Cluster().Users["by*hand"] = search.User{}
 	r.Run(3 * time.Minute)
 	r.assertStatus(`^waiting: \(ldap\) the provider fails`)
-	assert.Contains(t, r.Cluster().Domains[ldapGroups], `"skip_users":["admin","kibanaserver","opensearch-client_*","/\\Qby*hand\\E/","grafana"]`)
+	assert.Contains(t, r.Cluster().Domains[ldapGroups],
+		`"skip_users":["/(?i)\\Qopensearch-client_\\E.*/","/(?i)\\Qadmin\\E/","/(?i)\\Qby*hand\\E/","/(?i)\\Qgrafana\\E/","/(?i)\\Qkibanaserver\\E/"]`)
 	written := r.Cluster().Domains[ldapDomain]
 	assert.Contains(t, written, `"password":"bind-password"`)
 
 	r.configure("ldap_user_search", "(uid=alice)", "ldap_user_base", "users")
 	r.assertStatus(`^blocked: \(ldap\) fix the ldap_user_base option: .*\+1 more`)
 	assert.Equal(t, written, r.Cluster().Domains[ldapDomain])
+	directory.publish("bind_dn", "cn=next")
+	r.settle()
+	assert.Equal(t, strings.Replace(written, "cn=reader", "cn=next", 1), r.Cluster().Domains[ldapDomain])
+	assert.Contains(t, fmt.Sprint(r.action(r.Leader(), "status-detail", nil)), "the provider fails")
 	r.configure("ldap_user_search", " uid={0}\r\n", "ldap_user_base", "dc=example")
-	assert.Contains(t, r.Cluster().Domains[ldapDomain], `"usersearch":"(uid={0})"`)
+	assert.Contains(t, r.Cluster().Domains[ldapDomain], `(uid={0})(!(uid=opensearch-client_*))(!(uid=admin))(!(uid=by\\2ahand))(!(uid=grafana))(!(uid=kibanaserver)))"`)
 
 	r.configure("ldap_user_base", "users")
 	directory.remove()
@@ -281,7 +379,11 @@ func TestFailoverTakesSignInOver(t *testing.T) {
 	f.settle()
 	f.assertLeader("failover", `^active: .*keeping what the former main declared.*jwt`)
 	assert.Contains(t, f.Cluster().Domains[jwtDomain], signingKey("a"))
-	f.relateJWT("failover", signingKey("b"))
+	signer, secret := f.relateJWT("failover", "weak-key")
+	f.settle()
+	f.assertLeader("failover", `^blocked: \(jwt\) fix the provider`)
+	f.assertDomains()
+	signer.tool("secret-set", secret, "signing-key="+signingKey("b"))
 	f.settle()
 	assert.Contains(t, f.Cluster().Domains[jwtDomain], signingKey("b"))
 	f.set("failover", "plugins", "jwt: false")
@@ -320,24 +422,26 @@ func TestSMTPGivesEachRelationAChannel(t *testing.T) {
 	configs[prefix+"email-channel"] = muted
 	mail.tool("secret-set", secret, "password=next")
 	mail.publish("recipients", `["new@example.org"]`)
-	other.remove()
+	other.publish("port", "many")
 	r.settle()
+	assert.Regexp(t, `^blocked: \(smtp\) fix the provider: port`, r.Leader().Status())
 	r.assertSecret(password, "next")
 	require.Len(t, configs, 3)
 	assert.Equal(t, "new@example.org", configs[prefix+"recipients"].Group.Recipients[0].Address)
 	assert.False(t, configs[prefix+"email-channel"].Enabled)
 
-	mail.publish("port", "many")
-	r.settle()
-	r.assertStatus(`^blocked: \(smtp\) fix the provider: port`)
-	assert.Len(t, configs, 3)
-	r.assertSecret(password, "next")
-
 	mail.remove()
 	r.settle()
-	r.requireActive()
 	assert.Empty(t, configs)
 	r.assertSecret(password, "")
+
+	other.publish("port", "25")
+	r.settle()
+	r.requireActive()
+	assert.Len(t, configs, 3)
+	other.remove()
+	r.settle()
+	assert.Empty(t, configs)
 	r.assertStarts(1, 1)
 }
 

@@ -29,6 +29,7 @@ func (r Reconciler) Apply(ctx context.Context) (Outcome, error) {
 			return p.Outcome, err
 		}
 	}
+	deletions, err = p.closeWaysIn(ctx, deletions)
 	// One task may clear the way for another of any rank, as when a template is renamed.
 	for left := -1; err == nil && left != len(writes)+len(deletions); {
 		left = len(writes) + len(deletions)

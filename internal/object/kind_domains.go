@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"opensearch-charm/internal/api"
+	"opensearch-charm/internal/cluster"
 	"opensearch-charm/juju"
 )
 
@@ -22,8 +23,8 @@ const securityConfig = securityAPI + "securityconfig"
 
 func init() {
 	// A login's groups are known by the time that it works.
-	register(Kind{Name: AuthzDomains, Rank: 200, PluginsOnly: true, InUpgrade: true, List: listAuthz, Put: putAuthz, Delete: section("authz").delete})
-	register(Kind{Name: AuthcDomains, Rank: 210, PluginsOnly: true, InUpgrade: true, List: section("authc").list, Put: putAuthc, Delete: section("authc").delete})
+	register(Kind{Name: AuthzDomains, Rank: 200, PluginsOnly: true, InUpgrade: true, List: section("authz").listWithUsers, Put: putAuthz, Delete: section("authz").delete})
+	register(Kind{Name: AuthcDomains, Rank: 210, PluginsOnly: true, InUpgrade: true, List: section("authc").listWithUsers, Put: putAuthc, Delete: section("authc").delete})
 }
 
 // section is a map of domains in the security plugin's one document. The node applies
@@ -71,13 +72,80 @@ func takesTokens(body json.RawMessage) bool {
 	return json.Unmarshal(body, &domain) == nil && domain.Backend.Type == "noop"
 }
 
-func putAuthc(ctx context.Context, c Cluster, name string, body, _ json.RawMessage) error {
+func putAuthc(ctx context.Context, c Cluster, name string, body, shown json.RawMessage) error {
+	// Nothing holds up a change to a way in that is open, since that may end a key.
+	if shown == nil {
+		if err := unmapAdminGroup(ctx, c); err != nil {
+			return err
+		}
+	}
 	if takesTokens(body) {
 		if err := unmapDashboards(ctx, c); err != nil {
 			return err
 		}
 	}
-	return section("authc").patch(ctx, c, "add", name, body)
+	return section("authc").put(ctx, c, name, body)
+}
+
+func putAuthz(ctx context.Context, c Cluster, name string, body, _ json.RawMessage) error {
+	return section("authz").put(ctx, c, name, body)
+}
+
+func (s section) put(ctx context.Context, c Cluster, name string, body json.RawMessage) error {
+	body, err := withoutInternalUsers(ctx, c, body)
+	if err != nil {
+		return err
+	}
+	return s.patch(ctx, c, "add", name, body)
+}
+
+// closeWaysIn does the deletions that must not wait for any write, and returns those that are left.
+func (p *pass) closeWaysIn(ctx context.Context, deletions []task) ([]task, error) {
+	var ways, others []task
+	for _, t := range deletions {
+		if t.kind.Name == AuthcDomains {
+			ways = append(ways, t)
+		} else {
+			others = append(others, t)
+		}
+	}
+	left, err := p.each(ctx, ways, p.delete)
+	return append(left, others...), err
+}
+
+// unmapAdminGroup ends the stock mapping by which a provider's group named admin would
+// get all_access. It refuses while an internal user would lose that role by it.
+func unmapAdminGroup(ctx context.Context, c Cluster) error {
+	const group, role = "admin", "all_access"
+	const path = securityAPI + "rolesmapping/" + role
+	var mappings map[string]struct {
+		Users           []string `json:"users,omitempty"`
+		Hosts           []string `json:"hosts,omitempty"`
+		BackendRoles    []string `json:"backend_roles"`
+		AndBackendRoles []string `json:"and_backend_roles,omitempty"`
+	}
+	if err := c.Do(ctx, http.MethodGet, path, nil, &mappings); err != nil && !api.HasStatus(err, http.StatusNotFound) {
+		return err
+	}
+	mapping := mappings[role]
+	if !slices.Contains(mapping.BackendRoles, group) {
+		return nil
+	}
+	var users map[string]struct {
+		Roles        []string `json:"opendistro_security_roles"`
+		BackendRoles []string `json:"backend_roles"`
+	}
+	if err := c.Do(ctx, http.MethodGet, usersPath, nil, &users); err != nil {
+		return err
+	}
+	losers := slices.DeleteFunc(slices.Sorted(maps.Keys(users)), func(name string) bool {
+		return !slices.Contains(users[name].BackendRoles, group) || slices.Contains(users[name].Roles, role)
+	})
+	if len(losers) > 0 {
+		return juju.Blocked("sign-in must unmap the backend role admin: put all_access in opendistro_security_roles of %s", cluster.Some(losers))
+	}
+	mapping.BackendRoles = slices.DeleteFunc(mapping.BackendRoles, func(name string) bool { return name == group })
+	return c.Do(ctx, http.MethodPut, path, mapping, nil)
 }
 
 // unmapDashboards removes a mapping that a cluster may have been founded with, by which
@@ -106,59 +174,4 @@ func unmapDashboards(ctx context.Context, c Cluster) error {
 		return err
 	}
 	return c.Do(ctx, http.MethodDelete, path, nil, nil)
-}
-
-// listAuthz shows the users to skip beside each domain, which is so written again when they change.
-func listAuthz(ctx context.Context, c Cluster) (map[string]json.RawMessage, error) {
-	domains, err := section("authz").list(ctx, c)
-	if err != nil || len(domains) == 0 {
-		return nil, err
-	}
-	skipped, err := usersToSkip(ctx, c)
-	if err != nil {
-		return nil, err
-	}
-	for name, domain := range domains {
-		if domains[name], err = json.Marshal(map[string]any{"domain": domain, "internal_users": skipped}); err != nil {
-			return nil, err
-		}
-	}
-	return domains, nil
-}
-
-// putAuthz has the domain skip every internal user. A node asks it about whoever signs
-// in, in whatever way, so a directory that hangs would hold up the others too.
-func putAuthz(ctx context.Context, c Cluster, name string, body, _ json.RawMessage) error {
-	skipped, err := usersToSkip(ctx, c)
-	if err != nil {
-		return err
-	}
-	var domain map[string]any
-	if err := json.Unmarshal(body, &domain); err != nil {
-		return err
-	}
-	backend, _ := domain["authorization_backend"].(map[string]any)
-	if config, ok := backend["config"].(map[string]any); ok {
-		config["skip_users"] = skipped
-	}
-	if body, err = json.Marshal(domain); err != nil {
-		return err
-	}
-	return section("authz").patch(ctx, c, "add", name, body)
-}
-
-// usersToSkip returns patterns for the internal users. Those of the charm are there before they exist.
-func usersToSkip(ctx context.Context, c Cluster) ([]string, error) {
-	users, err := c.Users(ctx)
-	patterns := []string{"admin", "kibanaserver", clientPrefix + "*"}
-	for _, name := range slices.Sorted(maps.Keys(users)) {
-		switch {
-		case strings.HasPrefix(name, clientPrefix), slices.Contains(patterns[:2], name):
-		case strings.ContainsAny(name, "*?/"):
-			patterns = append(patterns, `/\Q`+strings.ReplaceAll(name, `\E`, `\E\\E\Q`)+`\E/`)
-		default:
-			patterns = append(patterns, name)
-		}
-	}
-	return patterns, err
 }

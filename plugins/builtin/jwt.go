@@ -61,13 +61,15 @@ func (j jwt) Diff(_ context.Context, in plugins.Input) (plugins.Diff, error) {
 	return plugins.Diff{Objects: map[plugins.ObjectID]*plugins.Object{{Kind: object.AuthcDomains, Name: "juju_jwt"}: way}}, err
 }
 
-// Call only says why this way in is closed.
-func (j jwt) Call(_ context.Context, in plugins.Input, _ plugins.Cluster) error {
+// Call only says why this way in is closed, or whose rights it could give away.
+func (j jwt) Call(ctx context.Context, in plugins.Input, cluster plugins.Cluster) error {
 	if !in.Enabled {
 		return nil
 	}
-	_, err := j.Data(in)
-	return err
+	if given, err := j.Data(in); given == nil {
+		return err
+	}
+	return warnOfNamesakes(ctx, in, cluster)
 }
 
 func (j jwt) Mend(ctx context.Context, in plugins.Input, cluster plugins.Cluster) error {

@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,7 +11,6 @@ import (
 
 	goldap "github.com/go-ldap/ldap/v3"
 
-	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/object"
 	"opensearch-charm/internal/pki"
 	"opensearch-charm/internal/stored"
@@ -82,22 +78,31 @@ func (l ldap) directory(in plugins.Input) (*probe.Directory, error) {
 
 var attributeName = regexp.MustCompile(`^[A-Za-z0-9][\w.;-]*$`)
 
-// readOptions gives the directory its search, and returns the attributes that
-// list a user's groups and name a group.
-func (l ldap) readOptions(in plugins.Input, d *probe.Directory) (groups, groupName string, _ error) {
+// readOptions gives the directory its search, and returns the options in force. While
+// they have mistakes those are the last good ones, or nil, so that the provider is still followed.
+func (l ldap) readOptions(in plugins.Input, d *probe.Directory) (map[string]string, error) {
 	options := l.Info().CharmOptions
 	for name, standard := range options {
 		text, err := in.CharmOption(name)
 		if err != nil {
-			return "", "", err
+			return nil, err
 		}
 		options[name] = cmp.Or(strings.TrimSpace(strings.TrimPrefix(text, "\ufeff")), standard)
 	}
-	d.UserBase, d.UserSearch = options["ldap_user_base"], options["ldap_user_search"]
-	groups, groupName = options["ldap_user_rolename"], options["ldap_role_name_attr"]
-	if !strings.HasPrefix(d.UserSearch, "(") {
-		d.UserSearch = "(" + d.UserSearch + ")"
+	if search := options["ldap_user_search"]; !strings.HasPrefix(search, "(") {
+		options["ldap_user_search"] = "(" + search + ")"
 	}
+	mistakes := checkLDAPOptions(options)
+	if mistakes != nil {
+		options = lastFinding(in).Options
+	}
+	d.UserBase, d.UserSearch = options["ldap_user_base"], options["ldap_user_search"]
+	return options, mistakes
+}
+
+func checkLDAPOptions(options map[string]string) error {
+	d := probe.Directory{UserBase: options["ldap_user_base"], UserSearch: options["ldap_user_search"]}
+	groups, groupName := options["ldap_user_rolename"], options["ldap_role_name_attr"]
 	var faults []error
 	mistake := func(option, fix string) {
 		faults = append(faults, juju.Blocked("fix the %s option: %s", option, fix).UntilEvent())
@@ -114,7 +119,7 @@ func (l ldap) readOptions(in plugins.Input, d *probe.Directory) (groups, groupNa
 	if !attributeName.MatchString(groupName) {
 		mistake("ldap_role_name_attr", "give the name of an attribute, such as cn")
 	}
-	return groups, groupName, errors.Join(faults...)
+	return errors.Join(faults...)
 }
 
 // ldapConfig has no username_attribute, so a user's name is the entry's DN. No internal
@@ -142,10 +147,11 @@ func (l ldap) Diff(_ context.Context, in plugins.Input) (plugins.Diff, error) {
 	if d == nil {
 		return closed(err)
 	}
-	groups, groupName, err := l.readOptions(in, d)
-	if err != nil {
-		return plugins.Diff{}, err
+	options, err := l.readOptions(in, d)
+	if options == nil {
+		return closed(err)
 	}
+	groups, groupName := options["ldap_user_rolename"], options["ldap_role_name_attr"]
 	config := ldapConfig{
 		clientTLS: trusting(d.CAs), Hosts: d.Hosts, BindDN: d.BindDN, UserBase: d.UserBase, UserSearch: d.UserSearch,
 		ConnectTimeout: probe.Patience.Milliseconds(), ResponseTimeout: probe.Patience.Milliseconds(),
@@ -180,11 +186,12 @@ func (l ldap) Call(ctx context.Context, in plugins.Input, c plugins.Cluster) err
 	if d == nil {
 		return unwatch(c, err)
 	}
-	if _, _, err := l.readOptions(in, d); err != nil {
-		// Diff has told of it.
-		return nil
+	options, mistakes := l.readOptions(in, d)
+	if options == nil {
+		return mistakes
 	}
-	err = watch(in, c, stored.Digest(d.Hosts, d.StartTLS, d.BindDN, d.CAs, d.UserBase, d.UserSearch), func(last finding) (found finding) {
+	err = watch(in, c, stored.Digest(d.Hosts, d.StartTLS, d.BindDN, d.CAs, options), func(last finding) finding {
+		found := finding{Options: options}
 		results := make([]probe.Result, len(d.Hosts))
 		var probes sync.WaitGroup
 		for i, host := range d.Hosts {
@@ -202,31 +209,7 @@ func (l ldap) Call(ctx context.Context, in plugins.Input, c plugins.Cluster) err
 		}
 		return found
 	})
-	if err != nil {
-		return err
-	}
-	return warnOfSharedRoles(ctx, in, c)
-}
-
-// warnOfSharedRoles names the internal users whose backend roles a token of their name would
-// get. While it has a directory, a node caches those by name, however a user has signed in.
-func warnOfSharedRoles(ctx context.Context, in plugins.Input, c plugins.Cluster) error {
-	issuers, oauthErr := in.Juju.Relations(oauthEndpoint)
-	signers, err := in.Juju.Relations(jwtEndpoint)
-	if err := errors.Join(oauthErr, err); err != nil || len(issuers)+len(signers) == 0 {
-		return err
-	}
-	var users map[string]struct {
-		BackendRoles []string `json:"backend_roles"`
-	}
-	if err := c.Do(ctx, http.MethodGet, "/_plugins/_security/api/internalusers", nil, &users); err != nil {
-		return fmt.Errorf("cannot list users: %w", err)
-	}
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(users)), func(name string) bool { return len(users[name].BackendRoles) == 0 })
-	if len(names) == 0 {
-		return nil
-	}
-	return juju.Blocked("a token could get its namesake's backend_roles: use opendistro_security_roles instead, for %s", cluster.Some(names))
+	return errors.Join(mistakes, err)
 }
 
 func (l ldap) Mend(ctx context.Context, in plugins.Input, c plugins.Cluster) error {

@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"opensearch-charm/internal/object"
@@ -94,7 +95,7 @@ func (o oauth) Diff(_ context.Context, in plugins.Input) (plugins.Diff, error) {
 		config.PrivateIssuer = new(trusting(provider.CAChain))
 	}
 	way, err := domain{
-		Enabled: !slices.Contains(found.Silent, provider.JWKS), Order: oauthOrder,
+		Enabled: !found.Plain && !slices.Contains(found.Silent, provider.JWKS), Order: oauthOrder,
 		Authenticator: &authenticator{Type: "openid", Config: config}, Authentication: &backend{Type: "noop"},
 	}.object(oauthEndpoint, nil)
 	return plugins.Diff{Objects: map[plugins.ObjectID]*plugins.Object{{Kind: object.AuthcDomains, Name: "juju_oauth"}: way}}, err
@@ -110,13 +111,15 @@ func (o oauth) Call(ctx context.Context, in plugins.Input, cluster plugins.Clust
 		result := keys.Probe(ctx, len(last.Silent) > 0)
 		// A node that has the keys goes on with them while the provider is down, unless its domain changes.
 		found := finding{Public: result.Public || last.Public && result.Cause != nil}
+		// Only keys that have come over HTTPS show that a redirect has gone.
+		found.Plain = result.Plain || last.Plain && result.Fault.Message != ""
 		found.note(in, keys.URL, result)
 		return found
 	})
 	if err == nil && provider.OpaqueAccessTokens {
-		return juju.Active("only ID tokens sign in: set the provider to issue its access tokens as JWTs")
+		err = juju.Active("only ID tokens sign in: set the provider to issue its access tokens as JWTs")
 	}
-	return err
+	return errors.Join(err, warnOfNamesakes(ctx, in, cluster))
 }
 
 func (o oauth) Mend(ctx context.Context, in plugins.Input, cluster plugins.Cluster) error {

@@ -14,8 +14,9 @@ import (
 
 // The order in which a node tries the ways in. Basic login has 0, and ends a request
 // that has no password, so tokens go before it: they call nobody for a request that
-// has one. A directory is asked only about a login that no internal user has. Of two
-// domains with one order a node drops one, so these are far from any that a person picks.
+// has one. A directory is searched for every login that has failed, an internal user's too, but
+// the search finds no entry of such a name. Of two domains with one order a node drops
+// one, so these are far from any that a person picks.
 const (
 	jwtOrder   = -1002
 	oauthOrder = -1001
@@ -90,6 +91,10 @@ type finding struct {
 	// Silent lists the servers that hang. A node waits for one on a thread that serves
 	// other requests too, so it is not told of them.
 	Silent []string `json:"silent,omitempty"`
+	// Plain says that the keys would come over plain HTTP, where anybody on the way could swap them.
+	Plain bool `json:"plain,omitempty"`
+	// Options holds the last good values of the plugin's charm options.
+	Options map[string]string `json:"options,omitempty"`
 	// Public says that a public CA vouches for the provider.
 	Public  bool       `json:"public,omitempty"`
 	State   juju.State `json:"state,omitempty"`
@@ -134,7 +139,7 @@ func watch(in plugins.Input, cluster plugins.Cluster, of string, look func(last 
 		if err := cluster.Remember(string(stored.Encode(found))); err != nil {
 			return err
 		}
-		if !slices.Equal(found.Silent, last.Silent) || found.Public != last.Public {
+		if !slices.Equal(found.Silent, last.Silent) || found.Public != last.Public || found.Plain != last.Plain {
 			// The Diff has changed.
 			cluster.WakeAt(cluster.Now())
 		}

@@ -57,9 +57,10 @@ func (s smtp) Diff(_ context.Context, in plugins.Input) (plugins.Diff, error) {
 	if !in.Enabled || s.lacking(in) != "" {
 		return plugins.Diff{}, nil
 	}
+	// A faulty relation gets nothing, and holds back no other. Call tells of it.
 	servers, err := s.Data(in)
 	if servers == nil {
-		return plugins.Diff{}, err
+		return closed(err)
 	}
 	diff := plugins.Diff{Secrets: map[string][]byte{}, Objects: map[plugins.ObjectID]*plugins.Object{}}
 	add := func(kind, id string, config any) {
@@ -103,10 +104,12 @@ func (s smtp) Call(_ context.Context, in plugins.Input, _ plugins.Cluster) error
 	if name := s.lacking(in); name != "" {
 		return juju.Blocked("the image lacks %s: use one that has it, or remove the relation", name).UntilEvent()
 	}
-	// Diff tells of a mistake.
-	servers, _ := s.Data(in)
-	if servers == nil || !in.Enabled {
+	if !in.Enabled {
 		return nil
+	}
+	servers, err := s.Data(in)
+	if servers == nil || err != nil {
+		return err
 	}
 	for _, relation := range slices.Sorted(maps.Keys(*servers)) {
 		switch server := (*servers)[relation]; {

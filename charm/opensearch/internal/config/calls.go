@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"opensearch-charm/internal/api"
+	"opensearch-charm/internal/setting"
 	"opensearch-charm/plugins"
 )
 
@@ -49,7 +50,7 @@ func (s *sources) callPlugins(ctx context.Context) error {
 		} else if mender, ok := source.Plugin.(plugins.Mender); ok && !fit {
 			err = mender.Mend(ctx, source.Input, pluginCluster{s, source.Name})
 		}
-		if err != nil {
+		for _, err := range setting.Errors(err) {
 			s.Report(source.Name, err)
 		}
 	}

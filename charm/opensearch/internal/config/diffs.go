@@ -15,7 +15,7 @@ func (p *Part) Diffs() map[string]plugins.Diff {
 			continue
 		}
 		diff := plugins.Diff{Objects: declaredIn(source.Diff.Objects), Files: declaredIn(source.Diff.Files)}
-		if len(diff.Objects)+len(diff.Files) > 0 || p.Unit.Options.Plugins != "" {
+		if len(diff.Objects)+len(diff.Files) > 0 || source.Related || p.Unit.Options.Plugins != "" {
 			diffs[source.Name] = diff
 		}
 	}

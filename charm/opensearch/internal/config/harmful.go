@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"opensearch-charm/internal/setting"
+	"opensearch-charm/juju"
 )
 
 // leastValues holds settings whose small values OpenSearch takes, and after which it
@@ -42,6 +44,20 @@ func harmful(key string, value setting.Value) error {
 		}
 	}
 	return nil
+}
+
+// harmfulWith also refuses what would keep the charm from closing a way to sign in that is related.
+func harmfulWith(client *juju.Client) func(string, setting.Value) error {
+	return func(key string, value setting.Value) error {
+		if key == "plugins.security.restapi.admin.enabled" && value.String() != "true" {
+			for _, endpoint := range []string{"oauth", "jwt-configuration", "ldap"} {
+				if related, err := client.Relations(endpoint); err != nil || len(related) > 0 {
+					return cmp.Or(err, fmt.Errorf("remove it, since %s needs it on", endpoint))
+				}
+			}
+		}
+		return harmful(key, value)
+	}
 }
 
 // quantity reads a time as milliseconds and a size as bytes, closely enough to tell a small one.

@@ -20,7 +20,7 @@ func (s *sources) inherits(source string) bool {
 
 // inherit keeps a new main from undoing the old one's settings only because its
 // own options are still empty. A source is its own from the first time that the
-// operator sets its option, or that it wants anything.
+// operator sets its option or relates its provider, or that it wants anything.
 func (s *sources) inherit() error {
 	fleet := s.Peers.Shared.Fleet
 	s.inherited = slices.DeleteFunc(slices.Clone(fleet.Inherited), func(name string) bool {
@@ -31,7 +31,7 @@ func (s *sources) inherit() error {
 		case plugins.SecureSettingsSource:
 			return s.Unit.Options.SecureSettings != ""
 		}
-		return s.Unit.Options.Plugins != "" || sourceOf(source.Diff).Digest() != (cluster.Source{}).Digest() ||
+		return s.Unit.Options.Plugins != "" || source.Related || sourceOf(source.Diff).Digest() != (cluster.Source{}).Digest() ||
 			len(declaredIn(source.Diff.Objects))+len(declaredIn(source.Diff.Files)) > 0 ||
 			slices.ContainsFunc(slices.Collect(maps.Values(source.Diff.Secrets)), func(value []byte) bool { return value != nil })
 	})

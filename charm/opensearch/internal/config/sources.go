@@ -122,7 +122,7 @@ func (s *sources) resolve(ctx context.Context, given unit.Options) plugins.Resol
 	}
 	resolution := s.manager.Resolve(ctx, input, plugins.Config{
 		Plugins: given.Plugins, Settings: given.Settings, SecureSettings: given.SecureSettings,
-		Switches: given.Switches, Reserved: reserved, Instead: instead, Harmful: harmful, Remembered: remembered,
+		Switches: given.Switches, Reserved: reserved, Instead: instead, Harmful: harmfulWith(s.Juju), Remembered: remembered,
 	})
 	// A plugin whose manifest cannot be read now must not give way to the one
 	// that it overrode.

@@ -15,10 +15,11 @@ const securityIndex = ".opendistro_security"
 
 // User is an internal user of the security plugin.
 type User struct {
-	Hash       string            `json:"hash"`
-	Roles      []string          `json:"opendistro_security_roles"`
-	Attributes map[string]string `json:"attributes"`
-	Reserved   bool              `json:"reserved"`
+	Hash         string            `json:"hash"`
+	Roles        []string          `json:"opendistro_security_roles"`
+	Attributes   map[string]string `json:"attributes"`
+	BackendRoles []string          `json:"backend_roles,omitempty"`
+	Reserved     bool              `json:"reserved"`
 }
 
 // Role is a role of the security plugin, as it was given.

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"slices"
@@ -40,7 +41,11 @@ func (k KeySet) fetch(ctx context.Context) Result {
 	roots.AppendCertsFromPEM([]byte(k.CAs))
 	// It takes no proxy, as a node takes none.
 	client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}}
+	client.CheckRedirect = checkRedirect
 	response, err := client.Do(request)
+	if errors.Is(err, errPlain) {
+		return Result{Fault: juju.Blocked("fix the provider: jwks_endpoint redirects to plain HTTP"), Plain: true}
+	}
 	if err != nil {
 		return failed(ctx, host, k.CAEndpoint, err)
 	}
@@ -49,9 +54,6 @@ func (k KeySet) fetch(ctx context.Context) Result {
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxSize))
 	if err != nil {
 		return failed(ctx, host, k.CAEndpoint, err)
-	}
-	if response.TLS == nil {
-		return Result{Fault: juju.Blocked("fix the provider: jwks_endpoint redirects to plain HTTP")}
 	}
 	given, _ := pki.ParseCertificates(k.CAs)
 	result := Result{Public: !slices.ContainsFunc(slices.Concat(response.TLS.VerifiedChains...), func(c *x509.Certificate) bool {
@@ -64,6 +66,20 @@ func (k KeySet) fetch(ctx context.Context) Result {
 		result.Fault = juju.Blocked("fix the provider: jwks_endpoint has no key that OpenSearch takes, such as an RSA one")
 	}
 	return result
+}
+
+var errPlain = errors.New("a redirect to plain HTTP")
+
+// checkRedirect goes as far as a node does, so that it sees each hop.
+func checkRedirect(next *http.Request, via []*http.Request) error {
+	const maxRedirects = 50
+	switch {
+	case next.URL.Scheme != "https":
+		return errPlain
+	case len(via) > maxRedirects:
+		return errors.New("too many redirects")
+	}
+	return nil
 }
 
 func (k KeySet) usable(keySet []byte) bool {

@@ -24,6 +24,8 @@ type Result struct {
 	Cause error
 	// Silent says that the server kept the probe waiting.
 	Silent bool
+	// Plain says that the server redirects to plain HTTP, which a node would follow.
+	Plain bool
 	// Public says that a public CA vouches for the server, and none of those given.
 	Public bool
 }
