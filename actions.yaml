@@ -30,6 +30,19 @@ rotate-client-password:
   required: [application]
   additionalProperties: false
 
+rotate-ca:
+  description: |
+    Replace the charm's own CA with no restart: trust both, issue anew, drop the old.
+    It returns at once, and juju status shows the stage. Run it on the leader, and in a
+    large deployment on that of the main application.
+  params:
+    grace:
+      type: string
+      description: |
+        How long clients have both CAs before any certificate changes, from 0s to 720h.
+        If left out, 1m. Run the action again with another to change it during that wait.
+  additionalProperties: false
+
 list-plugins:
   description: Show each plugin's state, where it comes from, and what is pending.
   additionalProperties: false

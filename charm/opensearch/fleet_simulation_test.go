@@ -91,7 +91,7 @@ func (s *fleetStory) publish() {
 
 func (s *fleetStory) operate() {
 	number, u := oneOf(s.random, "2", "3"), oneOf(s.random, s.Units()...)
-	switch s.random.IntN(8) {
+	switch s.random.IntN(10) {
 	case 0, 1:
 		s.settings[oneOf(s.random, dynamicKey, staticKey, staticKey)] = number
 		s.publish()
@@ -108,6 +108,9 @@ func (s *fleetStory) operate() {
 		if s.Model.Unit(u.Name).Life == "alive" {
 			s.Elect(u)
 		}
+	case 6, 7:
+		s.Note("rotate the CA")
+		_, _ = s.Model.RunAction(s.main+"/leader", "rotate-ca", map[string]any{"grace": "0s"})
 	default:
 		s.Note("an outage of " + u.Name)
 		oneOf(s.random, u.KillProcess, u.KillContainer, u.DeletePod, u.LosePod, u.RestartAgent)()

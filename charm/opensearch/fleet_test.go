@@ -330,7 +330,7 @@ func TestFleetWireFormats(t *testing.T) {
 	id := relateApps(f.Rig, "main", "failover")
 	f.giveKeys("main", "keys", s3Keys("one"))
 	f.requireActive()
-	random := regexp.MustCompile(`"(model|uuid|deployment|build|revision|secret|secure_settings)": "[^"]+"`)
+	random := regexp.MustCompile(`"(model|uuid|deployment|build|revision|secret|secure_settings|trust)": "[^"]+"`)
 	for name, app := range map[string]string{"orders": "main", "application": "failover"} {
 		bag := f.Model.Bag(id, app)
 		require.Len(t, bag, 1)

@@ -51,10 +51,11 @@ func build(env charm.Environment, world unit.World) (*charm.Charm, error) {
 	var needs workload.Needs
 	base := workload.New(unit.New(c, env.Dir, world), &needs)
 	var hear unit.Run
+	hearMembers := func(ctx context.Context) error { return hear(ctx) }
 	fromConfig := new(declared.Needs)
-	trust, declared, telemetry := trust.New(base), declared.New(base, fromConfig), telemetry.New(base)
+	trust, declared, telemetry := trust.New(base, trust.Needs{HearMembers: hearMembers}), declared.New(base, fromConfig), telemetry.New(base)
 	access := access.New(base, access.Needs{Password: declared.Password, SetPassword: declared.SetPassword})
-	restart := restart.New(base, restart.Needs{HearMembers: func(ctx context.Context) error { return hear(ctx) }})
+	restart := restart.New(base, restart.Needs{HearMembers: hearMembers})
 	config := config.New(base, config.Needs{RequestRoll: restart.RequestRoll, PlanDeclared: declared.Plan})
 	fleet := fleet.New(base, fleet.Needs{Plugins: config.Plugins, Secrets: config.SecretsForMembers})
 	upgrade := upgrade.New(base, upgrade.Needs{Read: config.Read})
@@ -81,9 +82,9 @@ func build(env charm.Environment, world unit.World) (*charm.Charm, error) {
 		storage.Admit(), base.Files.Apply(), trust.Reload(), config.ShareRejection(), restart.TakeTurn(),
 		// Work on the cluster.
 		declared.Apply(), access.Serve(), scale.Tidy(), restart.Grant(), config.Call(),
-		telemetry.Health(), storage.ReportStale(),
-		// Even after a halt.
-		telemetry.Publish(), storage.Enforce(), fleet.Publish(), base.Unit.Save(), base.Alarm.Set(),
+		telemetry.Health(), storage.ReportStale(), trust.Confirm(),
+		// Even after a halt, but for Advance.
+		telemetry.Publish(), storage.Enforce(), fleet.Publish(), trust.Advance(), base.Unit.Save(), base.Alarm.Set(),
 	)
 	return c, nil
 }

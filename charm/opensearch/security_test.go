@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"opensearch-charm/internal/node"
+	"opensearch-charm/internal/pki"
 	"opensearch-charm/internal/testbench/model"
 	"opensearch-charm/internal/testbench/sim"
 )
@@ -109,7 +111,7 @@ func TestCertificatesAreRenewedWithNoRestart(t *testing.T) {
 	r := deployed(t, "3.5", 3)
 	r.Jump(200 * day)
 	r.settle()
-	assert.Empty(t, r.Effects)
+	assert.Equal(t, r.effects("push "+node.Dir), r.Effects, "only the admin certificate, and the time of its renewal")
 	r.Jump(50 * day)
 	r.settle()
 	assert.Len(t, r.effects("reloadcerts"), 6)
@@ -120,6 +122,28 @@ func TestCertificatesAreRenewedWithNoRestart(t *testing.T) {
 	assert.WithinDuration(t, r.Now().Add(12*time.Hour), r.Unit(2).Node.Certificate("http").NotAfter, 5*time.Minute)
 	r.requireActive()
 	r.assertStarts(1, 1, 1)
+}
+
+// adminCertificate is the one on a unit's disk.
+func (r rig) adminCertificate(u *sim.Unit) *x509.Certificate {
+	r.t.Helper()
+	text, err := u.Pebble.Files.Read(node.AdminCertFile)
+	r.Must(err)
+	chain, err := pki.ParseCertificates(string(text))
+	r.Must(err)
+	return chain[0]
+}
+
+func TestAdminCertificateOnDiskLastsADay(t *testing.T) {
+	r := deployed(t, "3.5", 1)
+	u := r.Unit(0)
+	first := r.adminCertificate(u)
+	r.Jump(17 * time.Hour)
+	r.Settle()
+	r.Jump(7 * time.Hour)
+	assert.False(t, u.Node.Accepts("http", first))
+	assert.True(t, u.Node.Accepts("http", r.adminCertificate(u)), "it is renewed with no event")
+	assert.Empty(t, r.effects("reloadcerts"))
 }
 
 func TestExpiredCertificatesAreReplacedUnaided(t *testing.T) {

@@ -178,6 +178,9 @@ func randomAdministration(kind, random *rand.Rand) operation {
 			_, _ = s.Model.RunAction(sim.App+"/leader", "restart", nil)
 		}},
 		operation{name: "run set-password", do: func(s *story) { _, _ = s.Model.RunAction(sim.App+"/leader", "set-password", nil) }},
+		operation{name: "run rotate-ca", do: func(s *story) {
+			_, _ = s.Model.RunAction(sim.App+"/leader", "rotate-ca", map[string]any{"grace": fmt.Sprint(ordinal*5, "s")})
+		}},
 		operation{name: "change certificate_lifetime", do: func(s *story) {
 			s.lifetime = time.Duration(units) * 24 * time.Hour
 			s.Config("certificate_lifetime", fmt.Sprint(units, "d"))

@@ -95,6 +95,9 @@ type Certificates struct {
 	TransportEnd int64 `json:"transport-end,omitempty"`
 	// Authority is the PEM root of the HTTP certificate.
 	Authority string `json:"authority"`
+	// TransportCAs and HTTPCAs list the CAs that each layer accepts callers of, with spaces between.
+	TransportCAs string `json:"transport-cas,omitempty"`
+	HTTPCAs      string `json:"http-cas,omitempty"`
 }
 
 // Run is the latest start of the node.

@@ -172,6 +172,9 @@ type Unit struct {
 	Authority string `json:"authority,omitempty"`
 	// NextAuthority is the same for the certificate that the unit wants to serve.
 	NextAuthority string `json:"next-authority,omitempty"`
+	// Trust is a digest of the charm's CAs as the unit has them in force: the one that
+	// signs, and those that are trusted.
+	Trust string `json:"trust,omitempty"`
 	// HasSigningKeys says that the unit has a secret with keys for a provider to sign.
 	HasSigningKeys bool            `json:"signing-keys,omitempty"`
 	Rejected       *node.Rejection `json:"rejected,omitempty"`

@@ -8,8 +8,8 @@ import (
 	"net"
 	"slices"
 	"strconv"
-	"strings"
 
+	"opensearch-charm/charm/opensearch/internal/unit"
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/peer"
 	"opensearch-charm/internal/pki"
@@ -236,13 +236,7 @@ func (p *Part) forgetClients(gone func(user string) bool) error {
 
 // announceAuthorities records, on the leader, the roots that clients have.
 func (p *Part) announceAuthorities(bundle string) {
-	var digests []string
-	const end = "-----END CERTIFICATE-----\n"
-	for root := range strings.SplitAfterSeq(bundle, end) {
-		if root != "" {
-			digests = append(digests, stored.Digest(root))
-		}
-	}
+	digests := unit.RootDigests(bundle)
 	if !slices.Equal(digests, p.Peers.Shared.Announced) && p.Peers.Own.NextAuthority != p.Peers.Own.Authority {
 		p.Unit.WakeNow = true
 	}

@@ -3,7 +3,6 @@ package fleet
 import (
 	"cmp"
 	"errors"
-	"maps"
 
 	"opensearch-charm/charm/opensearch/internal/unit"
 	"opensearch-charm/internal/peer"
@@ -13,7 +12,7 @@ import (
 
 // forwardSecrets keeps the main's secret up to date, and returns it.
 func (p *Part) forwardSecrets() (juju.SecretID, error) {
-	authority, authorityErr := p.Secrets.App(unit.AuthorityLabel)
+	authority, authorityErr := p.Secrets.LatestAuthority()
 	admin, adminErr := p.Secrets.App(unit.AdminLabel)
 	last, lastErr := p.Secrets.Forwarded()
 	if err := errors.Join(authorityErr, adminErr, lastErr); err != nil {
@@ -25,7 +24,7 @@ func (p *Part) forwardSecrets() (juju.SecretID, error) {
 	if !p.Peers.Upgrading() {
 		next = p.needs.Secrets(last)
 	}
-	content := maps.Clone(authority)
+	content := authority.Content()
 	content["password"], content[unit.ForwardedKey] = admin["password"], string(stored.Encode(next))
 	return p.Secrets.Put(juju.AppOwned, unit.FleetLabel, content)
 }
@@ -47,13 +46,20 @@ func (p *Part) copySecrets(decided peer.Decisions, ready bool) error {
 	if err != nil {
 		return err
 	}
-	authority := maps.Clone(content)
-	delete(authority, "password")
-	delete(authority, unit.ForwardedKey)
-	if own, err := p.Secrets.App(unit.AuthorityLabel); ready && (err != nil || !maps.Equal(own, authority)) {
-		return cmp.Or(err, error(juju.Blocked("the related main has another CA than this application's cluster: remove the relation")))
+	authority, err := unit.ParseAuthority(content)
+	if err != nil {
+		return err
 	}
-	for label, content := range map[string]map[string]string{unit.AuthorityLabel: authority, unit.AdminLabel: unit.AdminSecret(content["password"]), unit.FleetLabel: content} {
+	if ready {
+		own, err := p.Secrets.App(unit.AuthorityLabel)
+		if err != nil {
+			return err
+		}
+		if last, err := unit.ParseAuthority(own); err != nil || last.Deployment() != authority.Deployment() {
+			return cmp.Or(err, error(juju.Blocked("the related main has another CA than this application's cluster: remove the relation")))
+		}
+	}
+	for label, content := range map[string]map[string]string{unit.AuthorityLabel: authority.Content(), unit.AdminLabel: unit.AdminSecret(content["password"]), unit.FleetLabel: content} {
 		if _, err := p.Secrets.Put(juju.AppOwned, label, content); err != nil {
 			return err
 		}

@@ -85,7 +85,7 @@ func once[T any](ctx context.Context, known **T, ask func(context.Context) (T, e
 // hook alone, which costs less than storing and renewing one.
 func (v *View) connect(host string, now func() time.Time) *api.Client {
 	login := sync.OnceValues(func() (*tls.Certificate, error) {
-		pair, err := v.Unit.Authority.Issue(unit.AdminRequest(24*time.Hour), v.Now())
+		pair, err := v.Unit.Authority.Issue(unit.AdminRequest(unit.AdminLifetime), v.Now())
 		if err != nil {
 			return nil, err
 		}

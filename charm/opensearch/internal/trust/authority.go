@@ -23,8 +23,7 @@ func (p *Part) establishAuthority(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	content := map[string]string{"version": unit.SecretVersion, "ca-cert": ca.CertPEM(), "ca-key": ca.KeyPEM(), "digest-key": pki.Password()}
-	if _, err := p.Secrets.Put(juju.AppOwned, unit.AuthorityLabel, content); err != nil {
+	if _, err := p.Secrets.Put(juju.AppOwned, unit.AuthorityLabel, unit.NewAuthority(ca).Content()); err != nil {
 		return err
 	}
 	if _, err := p.Secrets.Put(juju.AppOwned, unit.AdminLabel, unit.AdminSecret(pki.Password())); err != nil {

@@ -66,7 +66,8 @@ func (p *Part) transportRequest() pki.Request {
 // WriteCertificates signs what is missing or due. The keys never leave the pod,
 // and are made anew with the container.
 func (p *Part) WriteCertificates() (node.Certificates, error) {
-	if err := p.Files.WriteCA(p.Unit.Authority.CertPEM()); err != nil {
+	roots := p.Unit.Authority.Roots()
+	if err := p.Files.WriteCA(roots); err != nil {
 		return node.Certificates{}, err
 	}
 	transport, err := p.sign(workload.Transport, p.transportRequest())
@@ -77,11 +78,14 @@ func (p *Part) WriteCertificates() (node.Certificates, error) {
 	if err != nil {
 		return node.Certificates{}, err
 	}
-	written := node.Certificates{Transport: stored.Digest(transport.CertPEM), HTTP: stored.Digest(served.CertPEM), Authority: root}
+	cas := strings.Join(unit.RootDigests(roots), " ")
+	written := node.Certificates{
+		Transport: stored.Digest(transport.CertPEM), HTTP: stored.Digest(served.CertPEM), Authority: root, TransportCAs: cas, HTTPCAs: cas,
+	}
 	if leaf, err := transport.Leaf(); err == nil {
 		written.TransportEnd = leaf.NotAfter.Unix()
 	}
-	_, err = p.sign(workload.Watcher, unit.AdminRequest(p.Peers.Shared.CertificateLifetime))
+	_, err = p.sign(workload.Watcher, unit.AdminRequest(min(unit.AdminLifetime, p.Peers.Shared.CertificateLifetime)))
 	return written, err
 }
 
@@ -112,7 +116,7 @@ func (p *Part) sign(use workload.Use, request pki.Request) (pki.Pair, error) {
 // not, it gets them in a rolling restart.
 func (p *Part) reloadCertificates(ctx context.Context) error {
 	if p.Live.Local == nil {
-		return nil
+		return p.restartLeftBehind(ctx)
 	}
 	reload := func(layer string, take func(*node.Certificates)) error {
 		live := p.Node.Process.Live
@@ -134,9 +138,11 @@ func (p *Part) reloadCertificates(ctx context.Context) error {
 	wanted, before := p.Files.Staged.Certificates, p.Node.Process.Live.Certificates
 	err := errors.Join(
 		reload("transport", func(live *node.Certificates) {
-			live.Transport, live.TransportEnd = wanted.Transport, wanted.TransportEnd
+			live.Transport, live.TransportEnd, live.TransportCAs = wanted.Transport, wanted.TransportEnd, wanted.TransportCAs
 		}),
-		reload("http", func(live *node.Certificates) { live.HTTP, live.Authority = wanted.HTTP, wanted.Authority }),
+		reload("http", func(live *node.Certificates) {
+			live.HTTP, live.Authority, live.HTTPCAs = wanted.HTTP, wanted.Authority, wanted.HTTPCAs
+		}),
 	)
 	if p.Node.Process.Live.Certificates.HTTP != before.HTTP {
 		// The client in hand may not trust the new certificate.
@@ -144,4 +150,15 @@ func (p *Part) reloadCertificates(ctx context.Context) error {
 		err = errors.Join(err, p.Live.Silence)
 	}
 	return err
+}
+
+// restartLeftBehind restarts a node that knows only a CA which has been replaced, as one
+// can whose application had no units at the time. Nobody can ask it to reload, and no
+// node lets it in, so it needs no turn.
+func (p *Part) restartLeftBehind(ctx context.Context) error {
+	cas := p.Node.Process.Live.Certificates.HTTPCAs
+	if !p.Node.Process.Up() || cas == "" || strings.Contains(cas, stored.Digest(p.Unit.Authority.CertPEM())) {
+		return nil
+	}
+	return p.Node.Restart(ctx, "restarting for a CA that was replaced while this unit was away")
 }

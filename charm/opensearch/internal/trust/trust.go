@@ -8,16 +8,24 @@ import (
 	"opensearch-charm/relations"
 )
 
+// Needs is what trust asks of the other parts.
+type Needs struct {
+	// HearMembers reads the whole reports of the other applications.
+	HearMembers unit.Run
+}
+
 // Part signs the node's certificates, or has a provider sign the one for HTTP.
 type Part struct {
 	workload.Base
+	needs    Needs
 	provider *relations.Certificates
 }
 
-// New takes over the endpoint "certificates".
-func New(base workload.Base) *Part {
-	p := &Part{Base: base, provider: relations.NewCertificates(base.Juju, certificatesEndpoint, base.Charm.Configure)}
+// New takes over the endpoint "certificates", and the actions on the CA and on keys.
+func New(base workload.Base, needs Needs) *Part {
+	p := &Part{Base: base, needs: needs, provider: relations.NewCertificates(base.Juju, certificatesEndpoint, base.Charm.Configure)}
 	p.Charm.SetRelation(p.provider)
+	p.Charm.OnAction(rotateAction, p.rotateCA)
 	return p
 }
 
@@ -29,4 +37,15 @@ func (p *Part) Establish() []charm.Step {
 // Reload puts new certificates in force.
 func (p *Part) Reload() []charm.Step {
 	return []charm.Step{{Name: "certificates", Run: p.WithFiles(p.reloadCertificates)}}
+}
+
+// Confirm tells the leader which CAs this unit has in force. It follows the answers to clients.
+func (p *Part) Confirm() []charm.Step {
+	return []charm.Step{{Name: rotateAction, Run: p.confirmStage}}
+}
+
+// Advance moves a rotation on. It follows all that reads or forwards the CA, so nobody
+// acts on a stage before Juju has committed it.
+func (p *Part) Advance() []charm.Step {
+	return []charm.Step{{Name: rotateAction, Run: p.advanceStage}}
 }

@@ -50,6 +50,24 @@ func (s *Secrets) App(label string) (map[string]string, error) {
 	return content, nil
 }
 
+// LatestAuthority is for a leader that is about to change the CA or pass it on. It may
+// lead before Juju has told it of the last leader's change. Its copy under the
+// label is then stale, but it has none under the URI.
+func (s *Secrets) LatestAuthority() (*Authority, error) {
+	id, err := s.Juju.OwnSecretID(AuthorityLabel)
+	if err != nil {
+		return nil, err
+	}
+	content, err := s.Juju.Secret(id)
+	if err != nil {
+		return nil, err
+	}
+	if content["version"] != SecretVersion {
+		return nil, juju.Blocked("cannot use secret %q: %v", AuthorityLabel, stored.ErrNewer)
+	}
+	return ParseAuthority(content)
+}
+
 // Put creates or replaces one of our secrets. Even one that we have no
 // record of may exist: Juju commits a hook's secrets before its databags.
 func (s *Secrets) Put(owner juju.SecretOwner, label string, content map[string]string) (juju.SecretID, error) {

@@ -137,6 +137,9 @@ func (f *Files) writeHelper() error {
 	return errors.Join(f.container.Push(node.Helper, binary, nil, 0o755), binary.Close())
 }
 
+// Written reports whether this pass has written all that the node starts with.
+func (f *Files) Written() bool { return f.written }
+
 // Fresh reports whether no pass has written the files of this container yet.
 func (f *Files) Fresh() bool { return !f.Node.exists(node.StagedFile) }
 

@@ -30,6 +30,9 @@ func (p Process) Up() bool {
 	return p.Active && p.Run.Up
 }
 
+// Stopped reports whether the node is down, and Pebble will not start it again.
+func (p Process) Stopped() bool { return p.State == containers.ServiceInactive }
+
 // booting reports whether the node may be reading its files at this moment.
 func (p Process) booting() bool {
 	return p.Active && p.Run.ID != "" && !p.Run.Up
@@ -88,13 +91,13 @@ func (n *Node) publishLive() {
 	for _, source := range live.Secrets.Sources() {
 		n.Peers.Own.Secrets[source] = stored.Digest(live.Secrets.Of(source))
 	}
-	switch live.Certificates.Authority {
-	case "":
+	switch root := live.Certificates.Authority; {
+	case root == "":
 		// The launcher has yet to record this start.
-	case n.Unit.Authority.CertPEM():
+	case root == n.Unit.Authority.CertPEM(), root == n.Unit.Authority.Rotation.Other:
 		n.Peers.Own.Authority = ""
 	default:
-		n.Peers.Own.Authority = live.Certificates.Authority
+		n.Peers.Own.Authority = root
 	}
 }
 
@@ -184,7 +187,7 @@ func (n *Node) launch(ctx context.Context, why string, start func(service string
 
 // Roots returns the roots of every HTTP certificate that a node may be serving.
 func (n *Node) Roots() string {
-	return pki.Bundle(n.Unit.Authority.CertPEM(), n.Unit.ServedAuthorities(), n.Process.Live.Certificates.Authority, n.Files.Staged.Certificates.Authority)
+	return pki.Bundle(n.Unit.Authority.Roots(), n.Unit.ServedAuthorities(), n.Process.Live.Certificates.Authority, n.Files.Staged.Certificates.Authority)
 }
 
 // Probe asks the node afresh whom it sees.

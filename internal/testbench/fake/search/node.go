@@ -116,6 +116,11 @@ func (n *Node) Certificate(layer string) *x509.Certificate {
 	return n.layers[layer].chain[0]
 }
 
+// Accepts reports whether a new connection to a layer may show that certificate.
+func (n *Node) Accepts(layer string, caller *x509.Certificate) bool {
+	return n.network.vouches(n.layers[layer].trusted, caller)
+}
+
 func (n *Node) has(role string) bool {
 	return slices.Contains(n.Settings["node.roles"].Items(), role)
 }
