@@ -43,6 +43,25 @@ rotate-ca:
         If left out, 1m. Run the action again with another to change it during that wait.
   additionalProperties: false
 
+set-tls-private-key:
+  description: |
+    Give this unit's node another private key, and a certificate for it, with no restart.
+    A key that is malformed, too weak or wrongly encrypted is refused.
+  params:
+    category:
+      type: string
+      description: unit-http or unit-transport. app-admin is refused, as the administrator has no lasting key.
+    key:
+      type: string
+      description: |
+        A key of RSA with 2048 to 8192 bits, or of ECDSA on P-256, P-384 or P-521, as PEM or
+        as base64 of PEM. It is kept at each renewal. If left out, one is generated now and at each renewal.
+    password:
+      type: string
+      description: The password of an encrypted key.
+  required: [category]
+  additionalProperties: false
+
 list-plugins:
   description: Show each plugin's state, where it comes from, and what is pending.
   additionalProperties: false

@@ -24,7 +24,7 @@ var owners = map[string][]string{
 		"Own.Release", "Own.Volume", "Own.Up", "Own.Booted", "Own.Installed", "Own.Unloaded", "Own.Secrets", "Own.Authority",
 		"Own.Rejected", "Own.Nudges", "Own.Files",
 	},
-	"trust": {"Own.NextAuthority", "Own.Trust", "Own.HasSigningKeys"},
+	"trust": {"Own.NextAuthority", "Own.Trust", "Own.HasKeyChoices", "Own.HasSigningKeys"},
 	"config": {
 		"Shared.Accepted", "Shared.Judged", "Shared.Heap", "Shared.Roles", "Shared.CertificateLifetime", "Shared.Rejected",
 		"Shared.Origins", "Shared.Plugins", "Shared.Fleet.Inherited",

@@ -175,6 +175,8 @@ type Unit struct {
 	// Trust is a digest of the charm's CAs as the unit has them in force: the one that
 	// signs, and those that are trusted.
 	Trust string `json:"trust,omitempty"`
+	// HasKeyChoices says that the unit has a secret with what set-tls-private-key was told.
+	HasKeyChoices bool `json:"key-choices,omitempty"`
 	// HasSigningKeys says that the unit has a secret with keys for a provider to sign.
 	HasSigningKeys bool            `json:"signing-keys,omitempty"`
 	Rejected       *node.Rejection `json:"rejected,omitempty"`

@@ -1,11 +1,12 @@
 // Package pki is the charm's certificate authority, and its tools for the
-// certificates of other issuers. Keys are P-256 in PKCS#8 PEM, which the
-// security plugin reads as it is. Nothing here reads the clock or does I/O.
+// certificates of other issuers. New keys are P-256. All are in PKCS#8 PEM, which
+// the security plugin reads as it is. Nothing here reads the clock or does I/O.
 package pki
 
 import (
 	"crypto"
 	"crypto/rand"
+	"crypto/rsa"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"errors"
@@ -13,8 +14,7 @@ import (
 	"time"
 )
 
-// caYears is long enough that the CA is never rotated for its age, which would
-// take two rolling restarts.
+// caYears is long enough that a CA never expires on a cluster that nobody attends.
 const caYears = 100
 
 // CA is a certificate authority with its private key.
@@ -67,7 +67,7 @@ func (ca *CA) KeyPEM() string { return ca.pair.KeyPEM }
 // String names the authority, and keeps its key out of formatted messages.
 func (ca *CA) String() string { return ca.cert.Subject.String() }
 
-// Issue returns a new key and a certificate for it that expires req.Lifetime
+// Issue returns a key and a certificate for it that expires req.Lifetime
 // after now. It is valid from an hour before now, for peers with slow clocks.
 func (ca *CA) Issue(req Request, now time.Time) (Pair, error) {
 	pair, err := ca.issue(req, now)
@@ -91,7 +91,7 @@ func (ca *CA) issue(req Request, now time.Time) (Pair, error) {
 	if req.DN() == ca.cert.Subject.String() {
 		return Pair{}, errors.New("its subject is the CA's own, so verifiers would take it for self-signed")
 	}
-	key, keyPEM, err := newKey()
+	key, keyPEM, err := req.key()
 	if err != nil {
 		return Pair{}, err
 	}
@@ -99,6 +99,9 @@ func (ca *CA) issue(req Request, now time.Time) (Pair, error) {
 	template.DNSNames = req.DNSNames
 	template.IPAddresses = req.IPs
 	template.KeyUsage = x509.KeyUsageDigitalSignature
+	if _, isRSA := key.(*rsa.PrivateKey); isRSA {
+		template.KeyUsage |= x509.KeyUsageKeyEncipherment
+	}
 	template.ExtKeyUsage = req.usages()
 	der, err := x509.CreateCertificate(rand.Reader, template, ca.cert, key.Public(), ca.key)
 	if err != nil {

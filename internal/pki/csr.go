@@ -9,8 +9,8 @@ import (
 	"fmt"
 )
 
-// NewCSR returns a new key and a signing request for it. Two requests for the
-// same req differ by their keys, which is what makes a provider issue anew.
+// NewCSR returns a key and a signing request for it. Two requests for the
+// same req always differ, which is what makes a provider issue anew.
 func NewCSR(req Request) (csrPEM, keyPEM string, err error) {
 	csrPEM, keyPEM, err = newCSR(req)
 	if err != nil {
@@ -27,12 +27,17 @@ func newCSR(req Request) (csrPEM, keyPEM string, err error) {
 	if err != nil {
 		return "", "", err
 	}
-	key, keyPEM, err := newKey()
+	key, keyPEM, err := req.key()
 	if err != nil {
 		return "", "", err
 	}
+	subject := req.subject()
+	if req.KeyPEM != "" {
+		// An x500UniqueIdentifier, as the Python library of this interface adds.
+		subject.ExtraNames = []pkix.AttributeTypeAndValue{{Type: asn1.ObjectIdentifier{2, 5, 4, 45}, Value: rand.Text()}}
+	}
 	der, err := x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{
-		Subject:         req.subject(),
+		Subject:         subject,
 		DNSNames:        req.DNSNames,
 		IPAddresses:     req.IPs,
 		ExtraExtensions: []pkix.Extension{usages},

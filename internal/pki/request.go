@@ -34,6 +34,9 @@ type Request struct {
 
 	// Lifetime counts from the time of issue. NewCSR ignores it.
 	Lifetime time.Duration
+
+	// KeyPEM, if set, is a result of NormalizeKey, to use in place of a new key.
+	KeyPEM string
 }
 
 // DN returns the certificate's subject in the form of RFC 2253, which admin_dn

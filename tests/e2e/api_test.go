@@ -237,6 +237,6 @@ func showCertificate(ts *testscript.TestScript, args []string, stdout io.Writer)
 	if served == nil {
 		return err
 	}
-	fmt.Fprintf(stdout, "serial %x\nsubject %s\nissuer %s\n", served.SerialNumber, served.Subject, served.Issuer)
+	fmt.Fprintf(stdout, "serial %x\nsubject %s\nissuer %s\nkey %s\n", served.SerialNumber, served.Subject, served.Issuer, served.PublicKeyAlgorithm)
 	return nil
 }

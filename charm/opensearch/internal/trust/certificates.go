@@ -63,18 +63,22 @@ func (p *Part) transportRequest() pki.Request {
 	return request
 }
 
-// WriteCertificates signs what is missing or due. The keys never leave the pod,
-// and are made anew with the container.
+// WriteCertificates signs what is missing or due. But for the operator's, the keys
+// never leave the pod, and are made anew with the container.
 func (p *Part) WriteCertificates() (node.Certificates, error) {
+	keys, err := p.readKeyChoices()
+	if err != nil {
+		return node.Certificates{}, err
+	}
 	roots := p.Unit.Authority.Roots()
 	if err := p.Files.WriteCA(roots); err != nil {
 		return node.Certificates{}, err
 	}
-	transport, err := p.sign(workload.Transport, p.transportRequest())
+	transport, err := p.sign(workload.Transport, p.transportRequest(), keys[workload.Transport])
 	if err != nil {
 		return node.Certificates{}, err
 	}
-	served, root, err := p.writeHTTPCertificate()
+	served, root, err := p.writeHTTPCertificate(keys[workload.HTTP])
 	if err != nil {
 		return node.Certificates{}, err
 	}
@@ -85,18 +89,23 @@ func (p *Part) WriteCertificates() (node.Certificates, error) {
 	if leaf, err := transport.Leaf(); err == nil {
 		written.TransportEnd = leaf.NotAfter.Unix()
 	}
-	_, err = p.sign(workload.Watcher, unit.AdminRequest(min(unit.AdminLifetime, p.Peers.Shared.CertificateLifetime)))
+	_, err = p.sign(workload.Watcher, unit.AdminRequest(min(unit.AdminLifetime, p.Peers.Shared.CertificateLifetime)), keyChoice{})
 	return written, err
 }
 
 // sign keeps the pair that the files hold while it is fit, and otherwise
 // replaces it with one of the charm's own CA.
-func (p *Part) sign(use workload.Use, request pki.Request) (pki.Pair, error) {
+func (p *Part) sign(use workload.Use, request pki.Request, key keyChoice) (pki.Pair, error) {
 	pair, err := p.Files.ReadPair(use)
 	if err != nil {
 		return pki.Pair{}, err
 	}
-	if reason := p.Unit.Authority.Stale(pair, request, p.Now()); reason != "" {
+	request.KeyPEM = key.Key
+	reason := p.Unit.Authority.Stale(pair, request, p.Now())
+	if key.rejects(pair.KeyPEM) {
+		reason = "another key has been set"
+	}
+	if reason != "" {
 		if pair.CertPEM != "" {
 			p.Juju.Logf(juju.Info, "renewing the %s certificate: %s", use, reason)
 		}

@@ -17,3 +17,11 @@ func TestVersion1OfTheSigningKeysIsStillRead(t *testing.T) {
 	require.NoError(t, err)
 	assert.JSONEq(t, string(sample), string(stored.Encode(keys)))
 }
+
+func TestVersion1OfTheKeyChoicesIsStillRead(t *testing.T) {
+	sample, err := os.ReadFile("../../testdata/v1/private-keys.json")
+	require.NoError(t, err)
+	choices, err := stored.Decode[keyChoices](sample)
+	require.NoError(t, err)
+	assert.JSONEq(t, string(sample), string(stored.Encode(choices)))
+}

@@ -19,8 +19,8 @@ const certificatesEndpoint = "certificates"
 // A change of root takes three hooks, so that clients are never surprised: the
 // unit names the next root, the leader hands it to the clients and says so, and
 // only then does the unit write the certificate.
-func (p *Part) writeHTTPCertificate() (pki.Pair, string, error) {
-	provided, err := p.providedCertificate()
+func (p *Part) writeHTTPCertificate(key keyChoice) (pki.Pair, string, error) {
+	provided, err := p.providedCertificate(key)
 	if err != nil {
 		return pki.Pair{}, "", err
 	}
@@ -43,7 +43,7 @@ func (p *Part) writeHTTPCertificate() (pki.Pair, string, error) {
 		}
 	}
 	if provided.root == "" {
-		pair, err := p.sign(workload.HTTP, p.withPodAddress(p.httpRequest()))
+		pair, err := p.sign(workload.HTTP, p.withPodAddress(p.httpRequest()), key)
 		return pair, root, err
 	}
 	return provided.pair, root, p.Files.WritePair(workload.HTTP, provided.pair)
@@ -51,8 +51,8 @@ func (p *Part) writeHTTPCertificate() (pki.Pair, string, error) {
 
 // providedCertificate keeps this unit's requests to the provider up to date, and
 // returns the certificate to serve. If there is none, it reports why.
-func (p *Part) providedCertificate() (provided, error) {
-	certificate, err := p.askProvider()
+func (p *Part) providedCertificate(key keyChoice) (provided, error) {
+	certificate, err := p.askProvider(key)
 	if status, ok := errors.AsType[juju.Status](err); ok {
 		if certificate.root == "" {
 			status.Message += "; serving the charm's own certificate"
@@ -63,7 +63,7 @@ func (p *Part) providedCertificate() (provided, error) {
 	return certificate, err
 }
 
-func (p *Part) askProvider() (provided, error) {
+func (p *Part) askProvider(key keyChoice) (provided, error) {
 	offer, err := p.provider.Offer()
 	if err != nil {
 		return provided{}, err
@@ -75,13 +75,13 @@ func (p *Part) askProvider() (provided, error) {
 	if err != nil {
 		return provided{}, err
 	}
-	choice := chooseCertificate(before, offer.Answer, p.Node.Image.Host, p.Peers.Address, p.Now())
+	choice := chooseCertificate(before, key, offer.Answer, p.Node.Image.Host, p.Peers.Address, p.Now())
 	if !choice.wakeAt.IsZero() {
 		p.Unit.WakeBy(choice.wakeAt)
 	}
 	// What a leaving unit writes reaches nobody.
 	if !p.Unit.Draining {
-		if err := p.publishSigningKeys(before, choice); err != nil {
+		if err := p.publishSigningKeys(before, choice, key.Key); err != nil {
 			return provided{}, err
 		}
 	}
@@ -90,13 +90,14 @@ func (p *Part) askProvider() (provided, error) {
 
 // publishSigningKeys writes the keys and their requests in one hook. Juju
 // commits the secret first, so the provider sees no request whose key is lost.
-func (p *Part) publishSigningKeys(before signingKeys, choice certificateChoice) error {
+func (p *Part) publishSigningKeys(before signingKeys, choice certificateChoice, givenKey string) error {
 	keys := choice.keep
 	if choice.ask {
 		request := p.httpRequest()
 		if choice.namesOnly {
 			request = p.namesRequest()
 		}
+		request.KeyPEM = givenKey
 		csr, key, err := pki.NewCSR(request)
 		if err != nil {
 			return err

@@ -52,7 +52,9 @@ type certificateChoice struct {
 }
 
 // chooseCertificate decides which certificate to serve, and whether to ask for another.
-func chooseCertificate(keys signingKeys, answerTo func(csr string) relations.CertificateAnswer, host string, address net.IP, now time.Time) certificateChoice {
+func chooseCertificate(
+	keys signingKeys, wanted keyChoice, answerTo func(csr string) relations.CertificateAnswer, host string, address net.IP, now time.Time,
+) certificateChoice {
 	if len(keys) == 0 {
 		return certificateChoice{ask: true, status: errUnanswered}
 	}
@@ -72,7 +74,7 @@ func chooseCertificate(keys signingKeys, answerTo func(csr string) relations.Cer
 	if choice.namesOnly = latest.refused && !newest.NamesOnly; choice.namesOnly {
 		choice.status = errUnanswered
 	}
-	if choice.ask = moved || choice.namesOnly || !latest.replaceAt.IsZero() && !now.Before(latest.replaceAt); !choice.ask {
+	if choice.ask = moved || wanted.rejects(newest.Key) || choice.namesOnly || !latest.replaceAt.IsZero() && !now.Before(latest.replaceAt); !choice.ask {
 		choice.wakeAt = earliest(choice.wakeAt, latest.replaceAt)
 	}
 	if !choice.ask || latest.problem == nil {

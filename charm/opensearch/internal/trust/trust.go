@@ -26,6 +26,7 @@ func New(base workload.Base, needs Needs) *Part {
 	p := &Part{Base: base, needs: needs, provider: relations.NewCertificates(base.Juju, certificatesEndpoint, base.Charm.Configure)}
 	p.Charm.SetRelation(p.provider)
 	p.Charm.OnAction(rotateAction, p.rotateCA)
+	p.Charm.OnAction("set-tls-private-key", p.setPrivateKey)
 	return p
 }
 
