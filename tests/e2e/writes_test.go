@@ -4,6 +4,7 @@ package e2e_test
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -74,6 +75,12 @@ func (w *writer) write(ctx context.Context, address, id string) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	if _, _, err := w.who.call(ctx, address, http.MethodPut, w.index+"/_doc/"+id+"?timeout=2s", `{"n":`+id+`}`); err != nil {
+		// Like any client that is not related, it has to fetch a new CA.
+		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+			if who, err := w.session.login(w.app, true); err == nil {
+				w.who = who
+			}
+		}
 		return
 	}
 	var health struct {
