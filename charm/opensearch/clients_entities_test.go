@@ -268,8 +268,9 @@ func TestClientGetsTheOperatorsRolesAndNoOthers(t *testing.T) {
 	r := serving(t, 1)
 	roles := r.Cluster().Roles
 	roles["readall"], roles["alerting"], roles["security_rest_api_access"] = search.Role(`{"static":true}`), search.Role(`{"reserved":true}`), search.Role(`{}`)
+	roles["tls"] = search.Role(`{"cluster_permissions":["restapi:admin/ssl/certs/reload"]}`)
 	roles["shop"] = search.Role(`{"description":"Managed by the Juju application data for a client."}`)
-	client := r.relateClient("app", "index", "logs", "extra-user-roles", "Reader,readall,alerting,security_rest_api_access,shop")
+	client := r.relateClient("app", "index", "logs", "extra-user-roles", "Reader,readall,alerting,security_rest_api_access,shop,tls")
 	group := r.relateClient("group")
 	group.chooses("entity-name=staff")
 	group.publish("index", "logs", "entity-type", "GROUP", "extra-group-roles", "Reader")

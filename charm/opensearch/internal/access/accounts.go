@@ -65,7 +65,8 @@ func (a *accounts) ownsRole(name string) bool {
 func (a *accounts) offersRole(name string) bool {
 	role, exists := a.roles[name]
 	ofClient := strings.HasPrefix(role.Description, markStart) && strings.HasSuffix(role.Description, markEnd)
-	return exists && !role.Static && !role.Reserved && !ofClient && !slices.Contains(adminRoles, name)
+	opensAPI := slices.Contains(adminRoles, name) || slices.ContainsFunc(role.Cluster, func(action string) bool { return strings.HasPrefix(action, "restapi:") })
+	return exists && !role.Static && !role.Reserved && !ofClient && !opensAPI
 }
 
 // taken says what somebody else has under the name that a request needs, or returns "".
