@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -12,6 +13,8 @@ import (
 
 	"opensearch-charm/internal/configfile"
 	"opensearch-charm/internal/node"
+	"opensearch-charm/internal/peer"
+	"opensearch-charm/internal/stored"
 	"opensearch-charm/internal/testbench/fake/search"
 	"opensearch-charm/internal/testbench/model"
 	"opensearch-charm/internal/testbench/sim"
@@ -191,12 +194,89 @@ func TestManifestBringsALargeFileAndObjects(t *testing.T) {
 	assert.Regexp(t, "^blocked: .*attach to opensearch the plugins resource that has "+synonyms, r.Unit(2).Status())
 	assert.Zero(t, r.Unit(2).Starts)
 
-	r.Cluster().Delete("books")
 	r.configure("plugins", "site: false")
+	assert.Regexp(t, "^blocked: .*put "+synonyms+" back in the plugins resource of opensearch, or change what still reads it", r.Unit(2).Status())
+
+	r.Cluster().Delete("books")
+	r.Until("it starts", func() bool { return r.Unit(2).Node != nil })
+	r.settle()
 	r.requireActive()
 	r.assertFile(synonyms, "")
 	assert.Empty(t, r.Cluster().Objects(indexTemplates))
 	kept, err := r.Unit(0).Pebble.Files.List(node.LargeFilesDir)
 	require.NoError(t, err)
 	assert.Empty(t, kept)
+}
+
+const userAgents = "ingest-user-agent/custom.yml"
+
+func TestFileThatStopsNodesCanBeCorrectedOrDropped(t *testing.T) {
+	t.Parallel()
+	for name, repair := range map[string]string{"corrected": userAgents + ": 'a: b'", "dropped": ""} {
+		for _, down := range []int{1, 3} {
+			t.Run(fmt.Sprint(name, " with ", down, " down"), func(t *testing.T) {
+				t.Parallel()
+				r := deployed(t, "3.5", 3, "files", synonyms+": a, b")
+				r.Cluster().Create(search.Index{Name: "books", Everywhere: true, Synonyms: synonyms})
+				r.configure("files", userAgents+": 'a: ['")
+				for _, u := range r.Units()[:down] {
+					u.LosePod()
+				}
+				r.Until("it fails", func() bool { return strings.Contains(r.Unit(0).Status(), "cannot start") })
+				r.Config("files", repair)
+				r.Until("all are back", func() bool { return len(r.Search.Nodes()) == 3 })
+				r.settle()
+				r.assertLoaded("books", "a, b")
+			})
+		}
+	}
+}
+
+func TestFileThatStopsAnUpgradeCanBeDropped(t *testing.T) {
+	t.Parallel()
+	r := upgradable(t, "3.5", 3, "files", userAgents+": 'a: b'")
+	r.configure("files", userAgents+": 'a: ['")
+	r.Images["3.6"] = sim.Image{Version: "3.6.0", Plugins: r.Images["3.5"].Plugins}
+	r.action(r.Leader(), "pre-upgrade-check", nil)
+	r.refresh("3.6")
+	r.Until("it fails", func() bool { return r.Unit(2).Failures > 0 })
+	r.Config("files", "")
+	r.Until("it is back", func() bool { return r.Unit(2).Node != nil })
+	assert.Empty(t, r.Unit(2).File(userAgents))
+}
+
+// rewriteShared changes the leader's peer data behind the charm's back.
+func (r rig) rewriteShared(change func(*peer.Shared)) {
+	r.t.Helper()
+	id := r.Model.RelationIDs(sim.App, "opensearch-peers")[0]
+	shared, err := stored.Decode[peer.Shared]([]byte(r.Model.Bag(id, sim.App)[peer.Key]))
+	r.Must(err)
+	change(&shared)
+	r.tool(r.Leader(), "relation-set", "--app", "-r", strconv.Itoa(id), peer.Key+"="+string(stored.Encode(shared)))
+}
+
+func TestContentThatTheSecretLacksIsStoredAgain(t *testing.T) {
+	t.Parallel()
+	r := deployed(t, "3.5", 1, "files", "a.txt: first")
+	var first node.Files
+	r.rewriteShared(func(shared *peer.Shared) { first = shared.Files })
+	r.configure("files", "a.txt: second")
+	r.Note("Juju has committed the secret, and not the peer data")
+	r.rewriteShared(func(shared *peer.Shared) { shared.Files = first })
+	r.configure("files", "a.txt: first")
+	r.Unit(0).LosePod()
+	r.settle()
+	r.requireActive()
+	r.assertFile("a.txt", "first")
+}
+
+func TestMemberOfAnOlderReleaseIsNamed(t *testing.T) {
+	f := newFleet(t).usual(1, "files", "a.txt: a")
+	old := f.LeaderOf("data")
+	for _, id := range f.Model.RelationIDs("data", "peer-cluster") {
+		report := f.Model.Bag(id, "data")[peer.Key]
+		f.tool(old, "relation-set", "--app", "-r", strconv.Itoa(id), peer.Key+"="+strings.ReplaceAll(report, `"files":`, `"unknown":`))
+	}
+	f.Force(f.LeaderOf("main"), model.Event{Kind: model.UpdateStatus})
+	assert.Regexp(t, `^blocked: \(files\) refresh data to this charm`, f.LeaderOf("main").Status())
 }

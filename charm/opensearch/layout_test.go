@@ -22,7 +22,7 @@ var owners = map[string][]string{
 	"live": {"Shared.Archived"},
 	"workload": {
 		"Own.Release", "Own.Volume", "Own.Up", "Own.Booted", "Own.Installed", "Own.Unloaded", "Own.Secrets", "Own.Authority",
-		"Own.Rejected", "Own.Nudges", "Own.Files",
+		"Own.Rejected", "Own.Nudges", "Own.Files", "Own.Failing",
 	},
 	"trust": {"Own.NextAuthority", "Own.Trust", "Own.HasKeyChoices", "Own.HasSigningKeys"},
 	"config": {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"opensearch-charm/internal/cluster"
+	"opensearch-charm/internal/peer"
 	"opensearch-charm/internal/testbench/fake/search"
 	"opensearch-charm/internal/testbench/model"
 	"opensearch-charm/internal/testbench/sim"
@@ -331,6 +332,57 @@ func TestDeclaredUsersPasswords(t *testing.T) {
 	r.requireActive()
 }
 
+func TestSetPasswordRefusesWhatWouldNotApply(t *testing.T) {
+	t.Parallel()
+	r := deployed(t, "3.5", 1, "objects", "users: {grafana: }")
+	password, grafana := r.passwordOf(r.Leader(), "grafana"), map[string]any{"username": "grafana"}
+	for _, bad := range []string{"users: {", "users: {grafana: {password: open}}", "users: {grafana: {opendistro_security_roles: 5}}"} {
+		r.configure("objects", bad)
+		r.assertFails(r.Leader(), "set-password", grafana, "first declare the user")
+		assert.Equal(t, password, r.passwordOf(r.Leader(), "grafana"), bad)
+	}
+	r.configure("objects", "users: {grafana: }")
+	assert.NotContains(t, r.action(r.Leader(), "set-password", grafana), "warnings")
+	r.settle()
+
+	r.Unit(0).KillProcess()
+	results := r.action(r.Leader(), "set-password", grafana)
+	assert.Contains(t, results["warnings"], "until the cluster answers")
+	r.settle()
+	assert.True(t, r.Cluster().Login("grafana", fmt.Sprint(results["password"])))
+}
+
+func TestPasswordsSurviveALeaderOfAnOlderRelease(t *testing.T) {
+	t.Parallel()
+	r := deployed(t, "3.5", 1, "objects", "users: {grafana: }", "files", "a.txt: a")
+	password := r.passwordOf(r.Leader(), "grafana")
+	r.rewriteShared(func(shared *peer.Shared) { shared.Files, shared.Secrets = nil, nil })
+	r.Unit(0).LosePod()
+	r.settle()
+	assert.Equal(t, password, r.passwordOf(r.Leader(), "grafana"))
+	assert.True(t, r.Cluster().Login("grafana", password))
+	r.assertFile("a.txt", "a")
+}
+
+func TestNewDeploymentKeepsTheObjectsOnItsVolumes(t *testing.T) {
+	t.Parallel()
+	r := deployed(t, "3.5", 1, "objects", "{users: {grafana: }, roles: {reader: }}", "files", synonyms+": a, b")
+	r.Cluster().Create(search.Index{Name: "books", Synonyms: synonyms})
+	password := r.passwordOf(r.Leader(), "grafana")
+	r.removeApplication()
+	r.Deploy("3.5", model.DeployOptions{Config: map[string]string{"files": synonyms + ": a, b"}})
+	r.settle()
+	r.assertStatus("^active: .*keeping what the former main declared.*objects option")
+	assert.True(t, r.Cluster().Login("grafana", password))
+	assert.Contains(t, r.Cluster().Roles, "reader")
+	r.assertLoaded("books", "a, b")
+
+	r.configure("objects", "users: {grafana: }")
+	r.requireActive()
+	assert.NotContains(t, r.Cluster().Roles, "reader")
+	assert.True(t, r.Cluster().Login("grafana", r.passwordOf(r.Leader(), "grafana")))
+}
+
 // killEach runs a change once for each of its calls that changes anything, with the hook killed before that call.
 func killEach(t *testing.T, start func(*testing.T) rig, change, check func(rig)) {
 	t.Helper()
@@ -412,6 +464,7 @@ func TestFleetGetsObjectsAndFilesFromTheMain(t *testing.T) {
 	f.settle()
 	f.assertFile("more.txt", "d")
 	assert.Equal(t, password, f.passwordOf(f.LeaderOf("failover"), "grafana"))
+	f.assertFails(f.LeaderOf("failover"), "set-password", map[string]any{"username": "grafana"}, "first declare the user")
 	f.set("failover", "objects", "users: {grafana: }", "files", "synonyms.txt: a, e")
 	assert.NotContains(t, f.LeaderOf("failover").Status(), "declared")
 	assert.True(t, f.Cluster().Login("grafana", password))

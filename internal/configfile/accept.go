@@ -26,7 +26,7 @@ type Rules struct {
 // Accepted is the outcome. A file with a fault is in it as it was before.
 type Accepted struct {
 	Files node.Files
-	// Contents holds, by digest, the files that are new or changed, and not large.
+	// Contents holds, by digest, the declared files that are not large.
 	Contents map[string][]byte
 	Faults   []error
 	// Inherited names the sources whose files stay as another application declared them.
@@ -112,9 +112,13 @@ func (r Rules) add(a *Accepted, path string, sources []Source) error {
 		if err != nil {
 			return err
 		}
-		if !file.Large {
-			a.Contents[file.Digest] = content
+	}
+	if !file.Large {
+		content, err := sources[0].Files[path].Read()
+		if err != nil {
+			return err
 		}
+		a.Contents[file.Digest] = content
 	}
 	a.Files[path] = file
 	return nil

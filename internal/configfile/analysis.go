@@ -43,9 +43,26 @@ func names(key, value, file string) bool {
 		return IsDictionary(file) && path.Base(path.Dir(file)) == value
 	}
 	return key != "type" && slices.ContainsFunc(strings.Split(value, ","), func(item string) bool {
-		item = path.Clean(strings.TrimSpace(item))
-		return item == file || strings.HasSuffix(item, ":"+file) || path.IsAbs(item) && strings.HasSuffix(item, "/"+file)
+		_, found := cutFile(item, file)
+		return found
 	})
+}
+
+// cutFile returns what stands before a file's path in one item of a value, if the item names it.
+func cutFile(item, file string) (before string, found bool) {
+	before, found = strings.CutSuffix(path.Clean(strings.TrimSpace(item)), file)
+	return before, found && (before == "" || strings.HasSuffix(before, ":") || path.IsAbs(before) && strings.HasSuffix(before, "/"))
+}
+
+// replaceFile puts another path wherever a value has that of a file.
+func replaceFile(value, file, instead string) string {
+	items := strings.Split(value, ",")
+	for i, item := range items {
+		if before, found := cutFile(item, file); found {
+			items[i] = before + instead
+		}
+	}
+	return strings.Join(items, ",")
 }
 
 // readers lists the components that read a file.
@@ -79,7 +96,8 @@ func (a Analysis) Updateable(file string) (are, areNot int) {
 }
 
 // Trials returns a body for _analyze for each custom analyzer that reads a file, with
-// another path in its place. Whether a file parses depends on the whole chain.
+// another path in its place. Whether a file parses depends on the whole chain. A Hunspell
+// dictionary has no path to replace, so it is not tried.
 func (a Analysis) Trials(file, instead string) []json.RawMessage {
 	var trials []json.RawMessage
 	readers := a.readers(file)
@@ -113,15 +131,13 @@ func (a Analysis) inline(kind, name, file, instead string) any {
 	definition := map[string]any{}
 	for key, values := range settings {
 		switch {
-		case len(values) > 1:
+		// A text would be split at its commas.
+		case len(values) > 1, key == "synonyms", key == "mappings", key == "rules":
 			definition[key] = values
-		case path.Clean(values[0]) == file && key != "type":
-			definition[key] = instead
-		case key == "synonyms" || key == "mappings" || key == "rules":
-			// A text would be split at its commas.
-			definition[key] = values
-		default:
+		case key == "type":
 			definition[key] = values[0]
+		default:
+			definition[key] = replaceFile(values[0], file, instead)
 		}
 	}
 	return definition

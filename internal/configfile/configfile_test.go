@@ -118,3 +118,16 @@ func TestAnalysisFindsItsFiles(t *testing.T) {
 	require.Len(t, trials, 1)
 	assert.JSONEq(t, `{"text":"a","tokenizer":"standard","char_filter":[],"filter":["lowercase",{"synonyms_path":"trial","updateable":"true"}]}`, string(trials[0]))
 }
+
+func TestTrialsReplaceAPathInEachSpelling(t *testing.T) {
+	for value, want := range map[string]string{
+		"/etc/opensearch/a/f.txt":    "/etc/opensearch/trial",
+		"other.txt, a/f.txt":         "other.txt,trial",
+		"Latn:a/f.txt,Cyrl:ba/f.txt": "Latn:trial,Cyrl:ba/f.txt",
+	} {
+		a := Analysis{"tokenizer.t": {"files": {value}}, "analyzer.a": {"tokenizer": {"t"}}}
+		trials := a.Trials("a/f.txt", "trial")
+		require.Len(t, trials, 1, value)
+		assert.Contains(t, string(trials[0]), fmt.Sprintf(`{"files":%q}`, want))
+	}
+}

@@ -52,6 +52,8 @@ const recordKey = cluster.RecordPrefix + "files"
 
 // Record says what the indices have made of the files. It is a persistent setting.
 type Record struct {
+	// Deployment is the one whose digests these are. Each has its own key.
+	Deployment string `json:"deployment,omitempty"`
 	// Seen holds, by path, the digest that the indices have read or are named in Stale for.
 	Seen  map[string]string `json:"seen,omitempty"`
 	Stale map[string]Stale  `json:"stale,omitempty"`
@@ -73,6 +75,8 @@ type Stale struct {
 type Refresher struct {
 	Client   *api.Client
 	Settings cluster.SettingsAPI
+	// Deployment tells this one from an earlier one on the same volumes.
+	Deployment string
 	// CanRefresh says that the nodes have the plugin that refreshes search analyzers.
 	CanRefresh bool
 	// Everywhere reports whether every running node has a file as it is now.
@@ -90,7 +94,11 @@ func (r Refresher) Refresh(ctx context.Context, digests map[string]string) (map[
 	if err != nil {
 		return nil, juju.Blocked("cannot read cluster setting %s: %v", recordKey, err)
 	}
-	next := Record{Seen: maps.Clone(digests), Stale: map[string]Stale{}}
+	if last.Deployment != r.Deployment {
+		// Every node has started since, and read the files anew.
+		last = Record{}
+	}
+	next := Record{Deployment: r.Deployment, Seen: maps.Clone(digests), Stale: map[string]Stale{}}
 	maps.Copy(next.Stale, last.Stale)
 	var changed []string
 	for path, seen := range last.Seen {

@@ -15,6 +15,8 @@ type File struct {
 	Size   int    `json:"size,omitempty"`
 	// Dropped says that it stays only until nothing uses it.
 	Dropped bool `json:"dropped,omitempty"`
+	// InUse says that the cluster has been seen to use it since it was dropped.
+	InUse bool `json:"in-use,omitempty"`
 }
 
 // Digests returns that of each file, by its path.

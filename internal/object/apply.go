@@ -147,9 +147,12 @@ func (p *pass) write(ctx context.Context, t task) error {
 	if !refused {
 		return err
 	}
-	if !p.Record.Has(t.id) {
-		p.Record.Notes[t.id] = Note{By: t.object.by, Refused: true}
+	note := Note{By: t.object.by, Refused: true}
+	if p.Record.Has(t.id) {
+		note = p.Record.Notes[t.id]
+		note.Outdated = true
 	}
+	p.Record.Notes[t.id] = note
 	for _, secret := range t.object.Secrets {
 		if len(secret) > 0 {
 			reason = strings.ReplaceAll(reason, string(secret), "(secret)")

@@ -18,8 +18,8 @@ type Reconciler struct {
 	Cluster  Cluster
 	Settings cluster.SettingsAPI
 	Wanted   Wanted
-	// App is the application that declares. What another has declared stays, until
-	// the source of that name declares anything here.
+	// App is the application that declares, with its deployment, since the record outlives
+	// both. What another has declared stays, until the source of that name declares anything here.
 	App string
 	// Digest is keyed, since it covers secrets.
 	Digest func(values ...string) string
@@ -203,7 +203,7 @@ func (p *pass) taskOf(kind Kind, name string, shown json.RawMessage) *task {
 		}
 		return t
 	}
-	note.By = o.by
+	note.By, note.Outdated = o.by, false
 	p.Record.Notes[id] = note
 	return nil
 }

@@ -17,7 +17,7 @@ const recordKey = cluster.RecordPrefix + "objects"
 // is first written, and forgotten after it is deleted.
 type Record struct {
 	Notes map[ID]Note `json:"notes,omitempty"`
-	// Apps holds, by source, the application that declared its objects.
+	// Apps holds, by source, the Reconciler.App that declared its objects.
 	Apps map[string]string `json:"apps,omitempty"`
 	// Left is a digest of the work that the last pass could not do, while a note is Refused.
 	Left string `json:"left,omitempty"`
@@ -37,6 +37,8 @@ type Note struct {
 	Mark string `json:"mark,omitempty"`
 	// Refused says that it was never written. So one that has the name is somebody else's.
 	Refused bool `json:"refused,omitempty"`
+	// Outdated says that it stays in an earlier form, since OpenSearch refuses the declared one.
+	Outdated bool `json:"outdated,omitempty"`
 	// Shared says that of the object only Added is the charm's: entries of its lists, by field.
 	Shared bool    `json:"shared,omitempty"`
 	Added  entries `json:"added,omitempty"`

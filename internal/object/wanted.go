@@ -103,6 +103,16 @@ func (w Wanted) Password(user string) (password string, isDeclared bool) {
 	return string(o.Secrets[PasswordPointer]), isDeclared
 }
 
+// NeedsPasswords reports whether the charm is to make the password of some user.
+func (w Wanted) NeedsPasswords() bool {
+	for id, o := range w.objects {
+		if id.Kind == Users && o.Secrets[PasswordPointer] == nil {
+			return true
+		}
+	}
+	return false
+}
+
 // Mistaken reports whether some source names an object, but cannot say what it wants of it.
 func (w Wanted) Mistaken(id ID) bool {
 	if _, faulty := w.Faults[id]; faulty {

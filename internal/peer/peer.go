@@ -157,6 +157,8 @@ type Unit struct {
 
 	// Up says that the node has started and serves HTTP.
 	Up bool `json:"up,omitempty"`
+	// Failing says that the node's last start has failed.
+	Failing bool `json:"failing,omitempty"`
 	// Booted lists the operator's keys in the file that the node started with,
 	// and Installed the digests of the plugin zips.
 	Booted    []string `json:"booted,omitempty"`
@@ -165,8 +167,9 @@ type Unit struct {
 	Unloaded []string `json:"unloaded,omitempty"`
 	// Secrets holds, by source, a keyed digest of the secrets that are in force.
 	Secrets map[string]string `json:"secrets,omitempty"`
-	// Files holds, by path, the digest of each declared file in the container.
-	Files map[string]string `json:"files,omitempty"`
+	// Files holds, by path, the digest of each declared file in the container. It
+	// is nil in the report of a release that writes none.
+	Files map[string]string `json:"files,omitzero"`
 	// Authority is the PEM root of the HTTP certificate that the node serves,
 	// if that is not the charm's own.
 	Authority string `json:"authority,omitempty"`

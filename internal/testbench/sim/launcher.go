@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"go.yaml.in/yaml/v3"
+
 	"opensearch-charm/containers"
 	"opensearch-charm/internal/helper"
 	"opensearch-charm/internal/node"
@@ -84,6 +86,10 @@ func (u *Unit) readConfig(boot node.Boot) (search.Config, error) {
 	machine, err := u.machineFor(boot.Inputs)
 	if err != nil {
 		return search.Config{}, err
+	}
+	// The ingest-user-agent module parses each file of its folder as the node starts.
+	if yaml.Unmarshal([]byte(u.File("ingest-user-agent/custom.yml")), new(map[string]any)) != nil {
+		return search.Config{}, errors.New("error parsing regular expression file")
 	}
 	return u.rig.Search.ReadConfig(machine)
 }

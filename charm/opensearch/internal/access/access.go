@@ -13,7 +13,7 @@ import (
 type Needs struct {
 	// Password and SetPassword serve the actions for a declared user.
 	Password    func(ctx context.Context, user string) (string, error)
-	SetPassword func(ctx context.Context, user, password string) error
+	SetPassword func(ctx context.Context, user, password string) (delay string, _ error)
 }
 
 // Part makes the users, and tells clients how to get in.

@@ -103,11 +103,16 @@ func (p *Part) setPassword(ctx context.Context) (map[string]string, error) {
 		return nil, fmt.Errorf("the password has %d bytes: give one of %d to %d, or leave it out to have one generated", len(password), api.MinPassword, api.MaxPassword)
 	}
 	if params.Username != unit.AdminUser {
-		if err := p.needs.SetPassword(ctx, params.Username, password); err != nil {
+		delay, err := p.needs.SetPassword(ctx, params.Username, password)
+		if err != nil {
 			return nil, err
 		}
 		p.Alarm.Wake()
-		return map[string]string{"username": params.Username, "password": password}, nil
+		results := map[string]string{"username": params.Username, "password": password}
+		if delay != "" {
+			results["warnings"] = delay
+		}
+		return results, nil
 	}
 	if _, err := p.Secrets.App(unit.AdminLabel); err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package declared
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -45,10 +46,19 @@ func (p *Part) wantedFiles(admit func(path string, content []byte) error) config
 	return accepted
 }
 
+// someNodeFails reports whether a node does not start. A file may be the cause, since OpenSearch's
+// plugins read theirs then. So no correction waits for a cluster, or for the end of an upgrade.
+func (p *Part) someNodeFails() bool {
+	return len(p.Peers.StayingWhere(func(u peer.Unit) bool { return u.Failing })) > 0
+}
+
+// filesWait reports whether the files stay as they are: a unit of an older release
+// would neither write them nor pass them on.
+func (p *Part) filesWait() bool { return p.Peers.Upgrading() && !p.someNodeFails() }
+
 // acceptFiles publishes the digests, with the contents in a secret.
 func (p *Part) acceptFiles(ctx context.Context) error {
-	if p.Peers.Upgrading() {
-		// A unit of an older release would neither write them nor pass them on.
+	if p.filesWait() {
 		return nil
 	}
 	accepted := p.wantedFiles(func(path string, content []byte) error {
@@ -61,7 +71,21 @@ func (p *Part) acceptFiles(ctx context.Context) error {
 		p.Report("files", fault)
 	}
 	p.reportInherited("files", accepted.Inherited)
+	p.reportOldMembers(accepted.Files)
 	return p.publishFiles(accepted.Files, accepted.Contents)
+}
+
+// reportOldMembers names the applications whose charm writes no files.
+func (p *Part) reportOldMembers(files node.Files) {
+	var apps []string
+	for _, u := range p.Peers.StayingWhere(func(u peer.Unit) bool { return u.Up && u.Files == nil }) {
+		if u.App() != p.Juju.Unit.App() && !slices.Contains(apps, u.App()) {
+			apps = append(apps, u.App())
+		}
+	}
+	if len(files) > 0 && len(apps) > 0 {
+		p.Report("files", juju.Blocked("refresh %s to this charm: an older one gives its nodes no files", cluster.Some(apps)).UntilEvent())
+	}
 }
 
 // asWaiting keeps a call that has failed from being taken for the file's fault.
@@ -72,24 +96,23 @@ func asWaiting(err error) error {
 	return juju.Waiting("waiting to check a file: %v", err)
 }
 
-func (p *Part) publishFiles(files node.Files, added peer.Contents) error {
-	if !maps.Equal(files.Digests(), p.Peers.Shared.Files.Digests()) {
-		last, err := unit.Load[peer.Contents](p.Unit, unit.FilesLabel)
-		if err != nil {
+// publishFiles goes by what the secret holds, since Juju may commit that and not the peer data.
+func (p *Part) publishFiles(files node.Files, declared peer.Contents) error {
+	last, err := unit.Load[peer.Contents](p.Unit, unit.FilesLabel)
+	if err != nil {
+		return err
+	}
+	contents := peer.Contents{}
+	for _, file := range files {
+		for _, known := range []peer.Contents{last, declared} {
+			if content, has := known[file.Digest]; has {
+				contents[file.Digest] = content
+			}
+		}
+	}
+	if !maps.EqualFunc(contents, last, slices.Equal) {
+		if err := unit.Store(p.Unit, unit.FilesLabel, contents); err != nil {
 			return err
-		}
-		contents := peer.Contents{}
-		for _, file := range files {
-			for _, known := range []peer.Contents{last, added} {
-				if content, has := known[file.Digest]; has {
-					contents[file.Digest] = content
-				}
-			}
-		}
-		if len(contents)+len(last) > 0 {
-			if err := unit.Store(p.Unit, unit.FilesLabel, contents); err != nil {
-				return err
-			}
 		}
 	}
 	p.Peers.Shared.Files = files
@@ -109,14 +132,19 @@ func (p *Part) tryFile(ctx context.Context, path string, content []byte) error {
 	if _, changes := p.Peers.Shared.Files[path]; !changes || p.Peers.Shared.Cluster.UUID == "" {
 		return nil
 	}
-	if client, err := p.Live.SecuredCluster(ctx); err != nil {
-		return err
-	} else if client == nil || !p.Live.Joined {
-		return juju.Waiting("waiting for the leader's node, to check the new %s", path)
+	unchecked := juju.Waiting("waiting for the leader's node, to check the new %s", path)
+	switch client, err := p.Live.SecuredCluster(ctx); {
+	case client == nil && p.someNodeFails():
+		return nil
+	case client == nil:
+		return cmp.Or(err, error(unchecked))
 	}
 	readers, err := p.listReaders(ctx)
 	if err != nil {
 		return err
+	}
+	if len(readers.Of(path)) > 0 && !p.Live.Joined {
+		return unchecked
 	}
 	tried := map[string]bool{}
 	for _, id := range readers.Of(path) {
@@ -151,26 +179,31 @@ func (p *Part) without(path string) []juju.Unit {
 	})
 }
 
-// releaseFiles lets go of the dropped files that nothing uses. Only a running cluster can tell.
+// releaseFiles lets go of the dropped files that nothing uses. Only a running cluster can tell,
+// but one of them may be why none runs.
 func (p *Part) releaseFiles(ctx context.Context) error {
 	files := maps.Clone(p.Peers.Shared.Files)
 	dropped := slices.DeleteFunc(slices.Sorted(maps.Keys(files)), func(path string) bool { return !files[path].Dropped })
-	if len(dropped) == 0 || p.Peers.Upgrading() {
+	if len(dropped) == 0 || p.filesWait() {
 		return nil
 	}
 	client, err := p.Live.SecuredCluster(ctx)
-	if client == nil {
+	if client == nil && !p.someNodeFails() {
 		return err
 	}
-	// Objects may have changed since the pass last asked.
-	readers, err := configfile.ListReaders(ctx, client)
-	if err != nil {
-		return err
+	var readers configfile.Readers
+	if client != nil {
+		// Objects may have changed since the pass last asked.
+		if readers, err = configfile.ListReaders(ctx, client); err != nil {
+			return err
+		}
 	}
 	for _, path := range dropped {
-		if users := readers.Of(path); len(users) > 0 {
+		if file, users := files[path], readers.Of(path); len(users) > 0 {
+			file.InUse = true
+			files[path] = file
 			p.Report("files", object.InUse(path, users))
-		} else {
+		} else if client != nil || !file.InUse {
 			delete(files, path)
 			// This unit has written its files already.
 			p.Unit.WakeNow = true
@@ -186,7 +219,7 @@ func (p *Part) refreshAnalyzers(ctx context.Context) error {
 		return err
 	}
 	stale, err := configfile.Refresher{
-		Client: client, Settings: p.Live, CanRefresh: p.has(object.ISMPlugin),
+		Client: client, Settings: p.Live, Deployment: p.Unit.Authority.Deployment(), CanRefresh: p.has(object.ISMPlugin),
 		Everywhere: func(path string) bool {
 			behind := p.without(path)
 			if len(behind) > 0 {

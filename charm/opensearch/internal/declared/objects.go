@@ -55,7 +55,7 @@ func (p *Part) wantedObjects() (objects, error) {
 func (p *Part) reconciler(client *api.Client, wanted objects, passwords *passwords) object.Reconciler {
 	return object.Reconciler{
 		Cluster: object.Cluster{Client: client, HashCost: p.HashCost}, Settings: p.Live, Wanted: wanted.Wanted,
-		App: p.Juju.Unit.App(), Digest: p.Unit.Authority.Digest, Unknown: p.unknown, Has: p.has,
+		App: p.Juju.Unit.App() + "/" + p.Unit.Authority.Deployment(), Digest: p.Unit.Authority.Digest, Unknown: p.unknown, Has: p.has,
 		// An old node may not read what a new one writes.
 		Waits:  func(kind object.Kind) bool { return p.Peers.Upgrading() && !kind.InUpgrade },
 		Awaits: p.awaitsFile, Password: passwords.of,
@@ -70,6 +70,11 @@ func (p *Part) applyObjects(ctx context.Context) error {
 	}
 	if err != nil {
 		return err
+	}
+	if wanted.NeedsPasswords() {
+		if err := p.Unit.Recall(unit.UsersLabel); err != nil {
+			return err
+		}
 	}
 	client, err := p.Live.SecuredCluster(ctx)
 	if client == nil {

@@ -47,57 +47,73 @@ func (p *passwords) save(u *unit.Unit) error {
 	return unit.Store(u, unit.UsersLabel, p.kept)
 }
 
-// findUser returns the passwords, and the one that a user's declaration gives, if any.
-func (p *Part) findUser(ctx context.Context, user string) (_ *passwords, given string, _ error) {
+// account is what is known of a user that the charm has made.
+type account struct {
+	passwords *passwords
+	// given is the password that its declaration gives, if any.
+	given string
+	// frozen says that no pass would write the user, until the operator acts.
+	frozen bool
+}
+
+func (p *Part) findUser(ctx context.Context, user string) (a account, err error) {
 	if err := p.readMain(ctx); err != nil {
-		return nil, "", err
+		return a, err
 	}
-	passwords, err := p.loadPasswords()
-	if err != nil {
-		return nil, "", err
+	if a.passwords, err = p.loadPasswords(); err != nil {
+		return a, err
 	}
 	// With too many objects all stay as they are, and so do their passwords.
-	wanted, _ := p.wantedObjects()
+	wanted, tooMany := p.wantedObjects()
 	id := object.ID{Kind: object.Users, Name: user}
 	given, declared := wanted.Password(user)
+	a.given, a.frozen = given, !declared || wanted.Mistaken(id) || tooMany != nil
 	notMade := fmt.Errorf("the charm has not made user %q: juju status says why", user)
-	switch {
-	case given == "" && passwords.kept[user] == "" && (declared || wanted.Mistaken(id) || wanted.option.Partial):
-		return nil, "", notMade
-	case given == "" && passwords.kept[user] == "":
-		return nil, "", fmt.Errorf("no user %q is declared: give admin, or a name under users in the objects option", user)
+	switch unknown := given == "" && a.passwords.kept[user] == ""; {
+	case unknown && (declared || wanted.Mistaken(id) || wanted.option.Partial):
+		return a, notMade
+	case unknown:
+		return a, fmt.Errorf("no user %q is declared: give admin, or a name under users in the objects option", user)
 	case p.Live.Cluster(ctx) == nil:
-		return passwords, given, nil
+		return a, nil
 	}
 	settings, err := p.Live.Settings(ctx)
 	if err != nil {
-		return nil, "", err
+		return a, err
 	}
 	record, err := object.ReadRecord(settings)
 	if err == nil && !record.Has(id) {
 		err = notMade
 	}
-	return passwords, given, err
+	a.frozen = a.frozen || record.Notes[id].Outdated
+	return a, err
 }
 
 // Password returns that of a declared user.
 func (p *Part) Password(ctx context.Context, user string) (string, error) {
-	passwords, given, err := p.findUser(ctx, user)
-	if err != nil || given != "" {
-		return given, err
+	a, err := p.findUser(ctx, user)
+	if err != nil || a.given != "" {
+		return a.given, err
 	}
-	return passwords.kept[user], nil
+	return a.passwords.kept[user], nil
 }
 
-// SetPassword stores that of a declared user, for the next pass to put in force.
-func (p *Part) SetPassword(ctx context.Context, user, password string) error {
-	passwords, given, err := p.findUser(ctx, user)
-	if err != nil {
-		return err
+// SetPassword stores that of a declared user, for the next pass to put in force. It
+// says what that has to wait for, if anything.
+func (p *Part) SetPassword(ctx context.Context, user, password string) (delay string, _ error) {
+	a, err := p.findUser(ctx, user)
+	switch {
+	case err != nil:
+		return "", err
+	case a.given != "":
+		return "", fmt.Errorf("the password of %q comes from its %s: change it with juju update-secret", user, object.SecretKey)
+	case a.frozen:
+		return "", fmt.Errorf("the password of %q stays: first declare the user in this application's objects option, and fix what juju status says of it", user)
+	case p.Peers.Upgrading():
+		delay = "the old password stays in force until the upgrade ends"
+	case p.Live.Cluster(ctx) == nil:
+		delay = "the old password stays in force until the cluster answers"
 	}
-	if given != "" {
-		return fmt.Errorf("the password of %q comes from its %s: change it with juju update-secret", user, object.SecretKey)
-	}
-	passwords.kept[user] = password
-	return passwords.save(p.Unit)
+	a.passwords.kept[user] = password
+	return delay, a.passwords.save(p.Unit)
 }

@@ -1,6 +1,8 @@
 package unit
 
 import (
+	"errors"
+
 	"opensearch-charm/internal/stored"
 	"opensearch-charm/juju"
 )
@@ -17,14 +19,32 @@ const dataKey = "data"
 // Keep has the leader create or replace such a secret.
 func (u *Unit) Keep(label string, content map[string]string) error {
 	id, err := u.Secrets.Put(juju.AppOwned, label, content)
-	if err != nil || u.Peers.Shared.Secrets[label].Is(id) {
+	if err == nil && !u.Peers.Shared.Secrets[label].Is(id) {
+		u.nameSecret(label, id)
+	}
+	return err
+}
+
+// Recall has the leader look for a secret that the peer data does not name. A leader of an
+// older release erases the names, and Juju may commit a secret without them.
+func (u *Unit) Recall(label string) error {
+	if u.Peers.Shared.Secrets[label] != "" {
+		return nil
+	}
+	id, err := u.Juju.OwnSecretID(label)
+	if err == nil {
+		u.nameSecret(label, id)
+	} else if !errors.Is(err, juju.ErrNotFound) {
 		return err
 	}
+	return nil
+}
+
+func (u *Unit) nameSecret(label string, id juju.SecretID) {
 	if u.Peers.Shared.Secrets == nil {
 		u.Peers.Shared.Secrets = map[string]juju.SecretID{}
 	}
 	u.Peers.Shared.Secrets[label] = id
-	return nil
 }
 
 // Store is Keep for a stored format.

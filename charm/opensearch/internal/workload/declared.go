@@ -122,7 +122,9 @@ func (d *DeclaredFiles) content(name string, file node.File) ([]byte, error) {
 		return content, err
 	}
 	offered := d.needs.Plugins().File(file.Digest)
-	if offered == nil {
+	if offered == nil && file.Dropped {
+		return nil, juju.Blocked("put %s back in the plugins resource of %s, or change what still reads it", name, d.Juju.Unit.App()).UntilEvent()
+	} else if offered == nil {
 		return nil, juju.Blocked("attach to %s the plugins resource that has %s: no manifest here offers it", d.Juju.Unit.App(), name).UntilEvent()
 	}
 	content, err := offered.Read()
