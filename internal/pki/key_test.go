@@ -18,10 +18,10 @@ import (
 	"github.com/youmark/pkcs8"
 )
 
-func keyText(t testing.TB, key crypto.PrivateKey, password string) string {
-	t.Helper()
+func keyText(tb testing.TB, key crypto.PrivateKey, password string) string {
+	tb.Helper()
 	der, err := pkcs8.MarshalPrivateKey(key, []byte(password), nil)
-	require.NoError(t, err)
+	require.NoError(tb, err)
 	if password != "" {
 		return encodePEM("ENCRYPTED PRIVATE KEY", der)
 	}

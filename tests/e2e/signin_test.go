@@ -120,13 +120,14 @@ func makeToken(ts *testscript.TestScript, args []string, _ io.Writer) error {
 	issuer, subject, groups := runningProviders[ts].issuer, args[2], append([]string{}, args[3:]...)
 	var text string
 	var err error
-	if args[1] == "oidc" && fault == "" {
+	switch {
+	case args[1] == "oidc" && fault == "":
 		text, err = issuer.SignIn(subject, groups...)
-	} else if args[1] == "oidc" {
+	case args[1] == "oidc":
 		token := jwt.NewWithClaims(jwt.SigningMethodRS256, jwt.MapClaims{"iss": issuer.Issuer(), "aud": "opensearch", "sub": subject, "groups": groups})
 		token.Header["kid"], _ = issuer.Keypair.KeyID()
 		text, err = sign(token, issuer.Keypair.PrivateKey, fault)
-	} else {
+	default:
 		key, _ := base64.StdEncoding.DecodeString(args[1])
 		text, err = sign(jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{"iss": "tests", "aud": "search", "sub": subject, "roles": groups}), key, fault)
 	}
@@ -164,7 +165,7 @@ func sign(token *jwt.Token, key any, fault string) (_ string, err error) {
 // the roles that the node gives it, or with the HTTP status of a refusal.
 func whoami(ts *testscript.TestScript, args []string, stdout io.Writer) error {
 	if len(args) < 2 {
-		return errors.New("usage: whoami UNIT USER:PASSWORD|TOKEN...")
+		return errors.New("usage: whoami UNIT LOGIN [LOGIN...], each USER:PASSWORD or a token")
 	}
 	app, address, err := sessionOf(ts).locate(args[0])
 	if err != nil {
