@@ -58,6 +58,22 @@ func TestSecretsAreLiveAndStaySecret(t *testing.T) {
 	assert.Empty(t, r.effects("opensearch-keystore"))
 }
 
+func TestASecretThatComesAndGoesDuringABootIsReloaded(t *testing.T) {
+	r := deployed(t, "3.5", 1)
+	r.configure("secure_settings", r.addSecret(s3Keys("one")))
+	r.AnyRestart, r.Effects = true, nil
+	r.action(r.Leader(), "restart", nil)
+	r.Until("it starts again", func() bool { return r.Unit(0).Starts == 2 })
+	for _, value := range []string{"two", "one"} {
+		r.Must(r.Model.UpdateSecret("keys", map[string]string{"settings": s3Keys(value)}))
+		r.Run(time.Second)
+	}
+	require.Nil(t, r.Unit(0).Node)
+	r.settle()
+	assert.NotEmpty(t, r.effects("reload_secure_settings"))
+	r.assertSecret(secretKey, "one")
+}
+
 func TestSecretIsPickedUpOnceGranted(t *testing.T) {
 	r := deployed(t, "3.5", 2)
 	uri, err := r.Model.AddSecret("keys", map[string]string{"settings": s3Keys("one")})

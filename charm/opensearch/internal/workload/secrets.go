@@ -47,6 +47,13 @@ func (k *Keystore) writeSecrets(ctx context.Context) error {
 	if err := writeRecord(k.container, node.SecretsFile, owned); err != nil {
 		return err
 	}
+	if live := k.Node.Process.Live; k.Node.Process.booting() && !maps.Equal(owned.Entries, wanted.Entries) {
+		// It may read the file before or after, so it must reload even if the change is undone.
+		live.Secrets = owned
+		if err := k.Node.SetLive(live); err != nil {
+			return err
+		}
+	}
 
 	keystoreErr := k.writeKeystore(ctx, owned, wanted, values)
 	if keystoreErr == nil {
