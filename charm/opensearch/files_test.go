@@ -129,6 +129,20 @@ func TestFileThatAnIndexCannotReadIsRefused(t *testing.T) {
 	assert.Empty(t, trials)
 }
 
+func TestAClientsIndexWaitsForItsTemplate(t *testing.T) {
+	t.Parallel()
+	r := serving(t, 1)
+	r.configure("files", synonyms+": [mistaken]", "objects", strings.Replace(templateReading(synonyms), "[books]", "[boo*]", 1))
+	waits, other := r.relateClient("app", "index", "books"), r.relateClient("other", "index", "logs")
+	r.settle()
+	assert.NotContains(t, r.Cluster().Indices, "books")
+	assert.True(t, other.works())
+
+	r.configure("files", synonyms+": a, b")
+	assert.True(t, waits.works())
+	assert.Regexp(t, "PUT /_index_template/books.*PUT /books", strings.Join(r.effects("books"), " "))
+}
+
 func TestBadFilesAreAllNamedAndChangeNothing(t *testing.T) {
 	t.Parallel()
 	r := deployed(t, "3.5", 1, "files", "{a.txt: good, b.txt: good}")

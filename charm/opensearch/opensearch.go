@@ -54,7 +54,7 @@ func build(env charm.Environment, world unit.World) (*charm.Charm, error) {
 	hearMembers := func(ctx context.Context) error { return hear(ctx) }
 	fromConfig := new(declared.Needs)
 	trust, declared, telemetry := trust.New(base, trust.Needs{HearMembers: hearMembers}), declared.New(base, fromConfig), telemetry.New(base)
-	access := access.New(base, access.Needs{Password: declared.Password, SetPassword: declared.SetPassword})
+	access := access.New(base, access.Needs{Password: declared.Password, SetPassword: declared.SetPassword, AwaitsTemplate: declared.AwaitsTemplate})
 	restart := restart.New(base, restart.Needs{HearMembers: hearMembers})
 	config := config.New(base, config.Needs{RequestRoll: restart.RequestRoll, PlanDeclared: declared.Plan})
 	fleet := fleet.New(base, fleet.Needs{Plugins: config.Plugins, Secrets: config.SecretsForMembers})

@@ -14,6 +14,8 @@ type Needs struct {
 	// Password and SetPassword serve the actions for a declared user.
 	Password    func(ctx context.Context, user string) (string, error)
 	SetPassword func(ctx context.Context, user, password string) (delay string, _ error)
+	// AwaitsTemplate reports whether a declared template for an index has yet to be written.
+	AwaitsTemplate func(index string) bool
 }
 
 // Part makes the users, and tells clients how to get in.

@@ -186,6 +186,9 @@ func (p *Part) provisionRights(ctx context.Context, found *accounts, r request) 
 }
 
 func (p *Part) provisionIndex(ctx context.Context, client *api.Client, r request) error {
+	if p.needs.AwaitsTemplate(r.Index) {
+		return juju.Waiting("waiting for a declared template, to create the index of %s: %s", r.client.App, r.Index).UntilEvent()
+	}
 	p.Live.Outdate()
 	err := client.EnsureIndex(ctx, r.Index)
 	if api.HasStatus(err, http.StatusBadRequest) {

@@ -40,6 +40,8 @@ type pass struct {
 	unaccepted []string
 	// held says which file each template waits for.
 	held map[object.ID]juju.Status
+	// heldPatterns has the index patterns of those templates.
+	heldPatterns []string
 }
 
 // New returns the part. The needs may be filled in later.

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
 
 	"opensearch-charm/charm/opensearch/internal/unit"
 	"opensearch-charm/internal/api"
@@ -115,8 +117,21 @@ func (p *Part) awaitsFile(id object.ID, o object.Object) error {
 		p.held = map[object.ID]juju.Status{}
 	}
 	p.held[id] = status
+	object.EachText(o.Body, func(key, pattern string) {
+		if key == ".index_patterns" {
+			p.heldPatterns = append(p.heldPatterns, pattern)
+		}
+	})
 	status.Message = fmt.Sprintf("%q waits for %s", id, status.Message)
 	return status
+}
+
+// AwaitsTemplate reports whether an index that is made now would miss a template that waits for a file.
+func (p *Part) AwaitsTemplate(index string) bool {
+	return slices.ContainsFunc(p.heldPatterns, func(pattern string) bool {
+		matches, _ := regexp.MatchString("^"+strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*")+"$", index)
+		return matches
+	})
 }
 
 // lacking says which of the files that an analysis reads is not on every node.
