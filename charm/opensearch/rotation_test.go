@@ -330,3 +330,19 @@ func TestNodeThatHasMissedARotationIsRestarted(t *testing.T) {
 	f.relate("main", "extra")
 	o.finish()
 }
+
+func TestFormerMainThatHasMissedARotationComesBackAsAMember(t *testing.T) {
+	f := newFleet(t).usual(1)
+	f.cutOff()
+	f.Run(10 * time.Minute)
+	f.action(f.LeaderOf("failover"), "rotate-ca", noGrace)
+	f.Settle()
+	f.hold("main", false)
+	f.Settle()
+	require.Nil(t, f.LeaderOf("main").Node.Cluster(), "the old CA is refused")
+	f.relate("failover", "main")
+	f.settle()
+	f.requireActive()
+	assert.Equal(t, []string{"failover"}, mainsOf(f.Rig))
+	assert.Len(t, f.Cluster().Members, len(f.Units()))
+}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/peer"
 	"opensearch-charm/internal/stored"
@@ -14,9 +15,18 @@ import (
 
 // hearMembers takes in the reports of the applications that the main admits.
 func (p *Part) hearMembers(context.Context) error {
-	if mains, err := p.Juju.Relations(memberEndpoint); err != nil {
+	mains, err := p.mains.read()
+	if err != nil {
 		return err
-	} else if len(mains) > 0 {
+	}
+	for _, other := range mains {
+		// The cluster's record says so too, but not to one whose CA has been replaced since.
+		if ours := p.Peers.Shared.Cluster.UUID; other.data != nil && ours != "" && other.data.Cluster.UUID == ours && other.data.Term > p.Peers.Shared.Fleet.Term {
+			p.yieldTo(cluster.Succession{App: other.app, Term: other.data.Term})
+			return nil
+		}
+	}
+	if len(mains) > 0 {
 		p.Report(memberEndpoint, juju.Blocked("%s is a main itself, so it joins no other: remove the relation, or deploy it anew with init_hold=true", p.Juju.Unit.App()))
 	}
 	links, err := p.members.read()
@@ -138,6 +148,10 @@ func (p *Part) publishDecisions(ctx context.Context) error {
 			}
 			if _, admitted := p.Peers.Members[member.app]; !admitted {
 				answer = peer.Decisions{}
+			}
+			if member.data.Founded && member.data.UUID == decided.Cluster.UUID {
+				// It is a former main, which gives way to a later term.
+				answer.Term, answer.Cluster = decided.Term, decided.Cluster
 			}
 			answer.Objection = member.data.Objection(member.app, p.Juju.ModelUUID, p.Peers.Shared.Cluster)
 		}

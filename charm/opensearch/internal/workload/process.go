@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"opensearch-charm/containers"
 	"opensearch-charm/internal/node"
@@ -95,7 +96,9 @@ func (n *Node) publishLive() {
 	switch root := live.Certificates.Authority; {
 	case root == "":
 		// The launcher has yet to record this start.
-	case root == n.Unit.Authority.CertPEM(), root == n.Unit.Authority.Rotation.Other:
+	case root == n.Unit.Authority.CertPEM(), root == n.Unit.Authority.Rotation.Other,
+		// One that is the charm's own, and has been replaced, is for no client to trust.
+		slices.Contains(strings.Fields(live.Certificates.HTTPCAs), stored.Digest(root)):
 		n.Peers.Own.Authority = ""
 	default:
 		n.Peers.Own.Authority = root
