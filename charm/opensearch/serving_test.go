@@ -54,7 +54,7 @@ func TestADeploymentThatCannotBeAskedGoesBack(t *testing.T) {
 }
 
 func TestMembersThatCannotBeAskedAreRepairedInTurn(t *testing.T) {
-	for _, seed := range []uint64{273, 4484, 8936, 9473} {
+	for _, seed := range []uint64{273, 4484, 8936, 9473, 12923, 15594} {
 		faults, _ := randomPlot(seed).play()
 		assert.Empty(t, faults, seed)
 	}

@@ -128,12 +128,24 @@ func (v *View) Cluster(ctx context.Context) *api.Client {
 	if v.searched {
 		return v.Client
 	}
-	v.searched = true
+	// A dying unit hears no news of its peers, so it tries them all.
+	return v.search(ctx, v.Unit.Draining)
+}
+
+// AnyCluster is Cluster, but also tries the nodes whose units have yet to say that they are up.
+func (v *View) AnyCluster(ctx context.Context) *api.Client {
+	if client := v.Cluster(ctx); client != nil {
+		return client
+	}
+	return v.search(ctx, true)
+}
+
+func (v *View) search(ctx context.Context, all bool) *api.Client {
+	v.searched, v.unelected = true, 0
 	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
 	defer cancel()
 	for _, other := range v.Peers.EveryUnit() {
-		// A dying unit hears no news of its peers, so it tries them all.
-		if other == v.Juju.Unit || !v.Peers.Others[other].Up && !v.Unit.Draining {
+		if other == v.Juju.Unit || !v.Peers.Others[other].Up && !all {
 			continue
 		}
 		client := v.connect(v.node.Host(other), v.Now)

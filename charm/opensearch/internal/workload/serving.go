@@ -99,7 +99,7 @@ func (n *Node) NeedsRepair() bool {
 // mayRepair reports whether such a node may restart now. One that refuses every
 // request may still vote and hold shards, and then it needs a turn like any other.
 func (n *Node) mayRepair(ctx context.Context) bool {
-	if n.Live.Cluster(ctx) == nil {
+	if n.Live.AnyCluster(ctx) == nil {
 		due := n.alone.Add(alonePatience)
 		if n.Now().Before(due) {
 			n.Unit.WakeBy(due)
