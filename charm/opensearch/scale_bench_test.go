@@ -54,6 +54,7 @@ func crowded(b *testing.B, size int) *sim.Rig {
 	r := sim.New(b, buildIn, charmFiles(), 0)
 	b.Cleanup(r.Close)
 	r.Search.HandleElected("/{index}", func(search.Request) (int, any) { return http.StatusOK, nil })
+	r.Search.HandleElected("GET /_resolve/index/{name}", func(search.Request) (int, any) { return http.StatusOK, struct{}{} })
 	r.Deploy("2.19", model.DeployOptions{Units: size})
 	client, err := model.ReadCharm(fstest.MapFS{"metadata.yaml": {
 		Data: []byte("{name: other, summary: s, description: d, requires: {search: {interface: opensearch_client}}}"),
