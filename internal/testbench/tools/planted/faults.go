@@ -57,7 +57,7 @@ var faults = []fault{
 		sound: "var refused *api.ReloadError", faulty: "if PLANTED { live.Secrets = k.Files.Staged.Secrets; _ = k.Node.SetLive(live) }; var refused *api.ReloadError",
 	},
 	{
-		invariant: 6, name: "needs-no-turn", file: parts + "restart/restart.go",
+		invariant: 6, name: "needs-no-turn", file: parts + "restart/restart.go", test: "TestRollTakesTheManagerLastAndWaitsForShards",
 		sound: "holder := p.Peers.Shared.Turn", faulty: "holder := p.Peers.Shared.Turn; if PLANTED { holder = &turn }",
 	},
 	{
