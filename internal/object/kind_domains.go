@@ -124,7 +124,7 @@ func unmapAdminGroup(ctx context.Context, c Cluster) error {
 		BackendRoles    []string `json:"backend_roles"`
 		AndBackendRoles []string `json:"and_backend_roles,omitempty"`
 	}
-	if err := c.Do(ctx, http.MethodGet, path, nil, &mappings); err != nil && !api.HasStatus(err, http.StatusNotFound) {
+	if err := get(ctx, c, path, &mappings); err != nil {
 		return err
 	}
 	mapping := mappings[role]
@@ -158,8 +158,7 @@ func unmapDashboards(ctx context.Context, c Cluster) error {
 		Users, Hosts []string
 		BackendRoles []string `json:"backend_roles"`
 	}
-	err := c.Do(ctx, http.MethodGet, path, nil, &mappings)
-	if err != nil && !api.HasStatus(err, http.StatusNotFound) {
+	if err := get(ctx, c, path, &mappings); err != nil {
 		return err
 	}
 	if m := mappings[role]; !m.Reserved || !slices.Equal(slices.Concat(m.Users, m.Hosts, m.BackendRoles), []string{user}) {

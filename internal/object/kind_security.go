@@ -12,6 +12,13 @@ const (
 	RoleMappings = "role_mappings"
 )
 
+// The marks of what the charm has made for a related client: an attribute of its
+// user, and the start of the description of its role and mapping.
+const (
+	ClientAttribute   = "juju_client_of"
+	ClientDescription = "Managed by the Juju application "
+)
+
 const (
 	securityAPI = "/_plugins/_security/api/"
 	// clientPrefix starts the names of the users and roles of related clients.
@@ -56,7 +63,7 @@ func madeForClient(shown json.RawMessage) bool {
 		Attributes  map[string]string
 	}
 	_ = json.Unmarshal(shown, &marks) // Other kinds have neither.
-	return marks.Attributes["juju_client_of"] != "" || strings.HasPrefix(marks.Description, "Managed by the Juju application ")
+	return marks.Attributes[ClientAttribute] != "" || strings.HasPrefix(marks.Description, ClientDescription)
 }
 
 // checkActionGroup keeps a group from standing in for the action of its name, in every role.

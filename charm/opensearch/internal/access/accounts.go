@@ -9,13 +9,14 @@ import (
 	"strings"
 
 	"opensearch-charm/internal/api"
+	"opensearch-charm/internal/object"
 	"opensearch-charm/relations"
 )
 
 // ownerAttribute marks a user as one that the named application made for a client.
-const ownerAttribute = "juju_client_of"
+const ownerAttribute = object.ClientAttribute
 
-const markStart, markEnd = "Managed by the Juju application ", " for a client."
+const markStart, markEnd = object.ClientDescription, " for a client."
 
 // accounts is the cluster's users and roles, as one pass found them.
 type accounts struct {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"opensearch-charm/charm/opensearch/internal/unit"
+	"opensearch-charm/internal/api"
 	"opensearch-charm/internal/peer"
 	"opensearch-charm/juju"
 	"opensearch-charm/relations"
@@ -95,8 +96,8 @@ func checkChoice(name, password string) error {
 		return fmt.Errorf(`entity-name %.40q is not words of letters, digits and "_.@-", up to %d bytes`, name, maxName)
 	case name == unit.AdminUser || name == dashboardsUser || strings.HasPrefix(name, clientsEndpoint+"_"):
 		return fmt.Errorf("entity-name %.40q is reserved", name)
-	case password != "" && (len(password) < 8 || len(password) > 72):
-		return errors.New("its password is not of 8 to 72 bytes")
+	case password != "" && (len(password) < api.MinPassword || len(password) > api.MaxPassword):
+		return fmt.Errorf("its password is not of %d to %d bytes", api.MinPassword, api.MaxPassword)
 	}
 	return nil
 }

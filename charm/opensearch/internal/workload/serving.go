@@ -69,10 +69,15 @@ func (v *Volume) overdue(since time.Time, served bool) bool {
 	if silence, ok := errors.AsType[net.Error](v.Live.Silence); served || v.Live.Local != nil || ok && silence.Timeout() {
 		due = since.Add(slowPatience)
 	}
-	if v.Now().Before(due) {
-		v.Unit.WakeBy(due)
+	return v.Node.reached(due)
+}
+
+// reached reports whether a time has come, and else asks for a pass when it does.
+func (n *Node) reached(due time.Time) bool {
+	if n.Now().Before(due) {
+		n.Unit.WakeBy(due)
 	}
-	return !v.Now().Before(due)
+	return !n.Now().Before(due)
 }
 
 // excused reports whether a node that does not serve says nothing of its inputs: it
@@ -100,11 +105,7 @@ func (n *Node) NeedsRepair() bool {
 // request may still vote and hold shards, and then it needs a turn like any other.
 func (n *Node) mayRepair(ctx context.Context) bool {
 	if n.Live.AnyCluster(ctx) == nil {
-		due := n.alone.Add(alonePatience)
-		if n.Now().Before(due) {
-			n.Unit.WakeBy(due)
-		}
-		return !n.Now().Before(due)
+		return n.reached(n.alone.Add(alonePatience))
 	}
 	if !n.Live.Members.Has(n.Juju.Unit.Pod()) {
 		return true
