@@ -1,6 +1,7 @@
 package opensearch
 
 import (
+	"bytes"
 	"context"
 	"maps"
 	"os"
@@ -20,7 +21,7 @@ import (
 // newKubernetesRig is newRig for a charm that can reach Kubernetes.
 func newKubernetesRig(t *testing.T, seed uint64) (rig, *fakeKubernetes) {
 	t.Helper()
-	k := &fakeKubernetes{claims: map[string]kube.Claim{}, onList: func() {}}
+	k := &fakeKubernetes{claims: map[string]kube.Claim{}, objects: map[string]kube.Object{}, onList: func() {}}
 	k.rig = sim.New(t, func(env charm.Environment, outside sim.World) (*charm.Charm, error) {
 		return build(env, unit.World{
 			Now: outside.Now, Sleep: outside.Sleep, Transport: outside.Transport, HashCost: bcrypt.MinCost,
@@ -39,8 +40,10 @@ func newKubernetesRig(t *testing.T, seed uint64) (rig, *fakeKubernetes) {
 
 // fakeKubernetes shows the rig's model, with a claim for each pod that it has seen.
 type fakeKubernetes struct {
-	rig     *sim.Rig
-	claims  map[string]kube.Claim
+	rig    *sim.Rig
+	claims map[string]kube.Claim
+	// objects are those that the charm has applied, by "Kind/name". A test plays the controller that sets their status.
+	objects map[string]kube.Object
 	failure error
 	// onList runs when the claims have been listed.
 	onList func()
@@ -123,6 +126,27 @@ func (k *fakeKubernetes) ChangeOwners(_ context.Context, claim kube.Claim, add, 
 	claim.Owners = slices.DeleteFunc(slices.Concat(claim.Owners, add), func(o kube.Owner) bool { return slices.Contains(remove, o) })
 	k.claims[claim.Name] = claim
 	return nil
+}
+
+func (k *fakeKubernetes) Apply(_ context.Context, _ string, kind kube.Kind, object kube.Object) (kube.Object, error) {
+	if k.failure != nil {
+		return kube.Object{}, k.failure
+	}
+	key := kind.Name + "/" + object.Name
+	if now := k.objects[key]; !bytes.Equal(now.Spec, object.Spec) || !maps.Equal(now.Annotations, object.Annotations) {
+		k.rig.Effects = append(k.rig.Effects, "kubernetes apply "+key)
+		object.Status = now.Status
+		k.objects[key] = object
+	}
+	return k.objects[key], nil
+}
+
+func (k *fakeKubernetes) Remove(_ context.Context, _ string, kind kube.Kind, name string) error {
+	if key := kind.Name + "/" + name; k.failure == nil && k.objects[key].Name != "" {
+		k.rig.Effects = append(k.rig.Effects, "kubernetes delete "+key)
+		delete(k.objects, key)
+	}
+	return k.failure
 }
 
 func (k *fakeKubernetes) owned() (count int) {

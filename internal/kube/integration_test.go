@@ -65,6 +65,8 @@ func TestAgainstKubernetes(t *testing.T) {
 	_, err = untrusted.Claims(ctx)
 	assert.ErrorIs(t, err, kube.ErrForbidden)
 
+	t.Run("owned objects", func(t *testing.T) { testOwnedObjects(t, client, untrusted) })
+
 	// Owners come and go one by one, and nothing is done to a claim that has changed.
 	account, err := client.ServiceAccount(ctx, "db")
 	require.NoError(t, err)

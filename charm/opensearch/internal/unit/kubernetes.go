@@ -16,4 +16,6 @@ type Kubernetes interface {
 	Claims(ctx context.Context) ([]kube.Claim, error)
 	DeleteClaim(ctx context.Context, claim kube.Claim) error
 	ChangeOwners(ctx context.Context, claim kube.Claim, add, remove []kube.Owner) error
+	Apply(ctx context.Context, app string, kind kube.Kind, object kube.Object) (kube.Object, error)
+	Remove(ctx context.Context, app string, kind kube.Kind, name string) error
 }
