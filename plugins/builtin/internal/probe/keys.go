@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -52,7 +53,8 @@ func (k KeySet) fetch(ctx context.Context) Result {
 	defer response.Body.Close()
 	const maxSize = 1 << 20
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxSize))
-	if err != nil {
+	// A server may answer to being hung up on, and the client may still read that.
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return failed(ctx, host, k.CAEndpoint, err)
 	}
 	given, _ := pki.ParseCertificates(k.CAs)

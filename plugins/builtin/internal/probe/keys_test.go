@@ -21,6 +21,7 @@ func TestKeySet(t *testing.T) {
 			_, _ = io.WriteString(w, `{"keys": [{"kty": "`+kind+`"}]}`)
 		case r.URL.Path == "/hang":
 			<-r.Context().Done()
+			panic(http.ErrAbortHandler)
 		default:
 			http.NotFound(w, r)
 		}
