@@ -13,8 +13,10 @@ FAULTS ?=
 host_arch = $(shell go env GOHOSTARCH)
 tools = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/juju-local/bin
 integration_packages = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build.* integration' .)))
+# Of those, the ones that start nodes of OpenSearch.
+node_packages = ./internal/testbench/workloads/ ./plugins/builtin/ ./plugins/builtin/internal/backup/ ./tests/e2e/
 
-.PHONY: demo bench soak simulate catalog planted test unit scenarios integration lint build pack workloads docs clean go
+.PHONY: demo bench soak simulate catalog planted test unit scenarios integration integration-nodes integration-others lint build pack workloads docs clean go
 
 demo: ARCHS = $(host_arch)
 demo: WORKLOADS = 2.19 3.5 weed
@@ -51,8 +53,13 @@ unit: go
 scenarios: go
 	nice go test -timeout 60m ./charm/opensearch
 
-integration: build pack workloads
-	go test -tags integration -p 1 -count=1 -timeout 75m $(integration_packages)
+integration: integration-nodes integration-others
+
+integration-nodes: build pack workloads
+	go test -tags integration -p 1 -count=1 -timeout 75m $(node_packages)
+
+integration-others: build pack workloads
+	go test -tags integration -p 1 -count=1 -timeout 30m $(filter-out $(node_packages),$(integration_packages))
 
 # What golangci-lint caches names files by path, so checkouts cannot share a cache.
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/.golangci-lint

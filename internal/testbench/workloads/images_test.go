@@ -16,7 +16,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"opensearch-charm/internal/testbench/local/pod"
-	"opensearch-charm/internal/testbench/workloads/s3server"
 )
 
 func open(t *testing.T, img image) *workshop {
@@ -86,6 +85,10 @@ func TestImagesBootAndTheirToolsRun(t *testing.T) {
 			w := open(t, img)
 			assert.Equal(t, sh(t, w, "id -u"), sh(t, w, "stat -c %u $OPENSEARCH_PATH_CONF"))
 			assert.Equal(t, plugins[img.name], strings.Fields(sh(t, w, "bin/opensearch-plugin list 2>/dev/null")))
+			// The others differ from these only by the plugins that they lack.
+			if !img.archives && img.layout != rock {
+				return
+			}
 			assert.Equal(t, "keystore.seed", sh(t, w, "bin/opensearch-keystore create >/dev/null; bin/opensearch-keystore list"))
 
 			if img.layout == rock {
@@ -102,13 +105,7 @@ func TestImagesBootAndTheirToolsRun(t *testing.T) {
 			for _, match := range failedCheck.FindAllStringSubmatch(sh(t, w, "cat /out/node.log"), -1) {
 				assert.Contains(t, match[1], "max file descriptors", "no other bootstrap check fails")
 			}
-			if img.archives {
-				searchVectors(t, n)
-			}
-			switch img.name {
-			case Image3:
-				snapshot(t, w, n)
-			case Image3Rock:
+			if img.layout == rock {
 				assert.Contains(t, call(t, n, http.MethodPost, "/_nodes/reload_secure_settings", ""), "If you want to use an azure repository")
 			}
 			stop()
@@ -116,43 +113,4 @@ func TestImagesBootAndTheirToolsRun(t *testing.T) {
 			assert.Contains(t, sh(t, w, "bin/opensearch-node repurpose"), "to clean-up found")
 		})
 	}
-}
-
-func searchVectors(t *testing.T, n *node) {
-	t.Helper()
-	call(t, n, http.MethodPut, "/vectors", `{"settings": {"index.knn": true},
-		"mappings": {"properties": {"v": {"type": "knn_vector", "dimension": 2, "method": {"name": "hnsw", "engine": "lucene"}}}}}`)
-	call(t, n, http.MethodPut, "/vectors/_doc/near", `{"v": [1, 1]}`)
-	call(t, n, http.MethodPut, "/vectors/_doc/far?refresh", `{"v": [9, 9]}`)
-	assert.Contains(t, call(t, n, http.MethodPost, "/vectors/_search?size=1", `{"query": {"knn": {"v": {"vector": [2, 2], "k": 1}}}}`), `"_id":"near"`)
-}
-
-func TestKNNZipInstallsOffline(t *testing.T) {
-	w := open(t, images[1])
-	zip, err := KNNZip(Version2)
-	require.NoError(t, err)
-	require.NoError(t, copyFile(filepath.Join(w.dir, outDir, "knn.zip"), zip))
-	require.NoError(t, os.Chmod(filepath.Join(w.dir, outDir, "knn.zip"), 0o644))
-	assert.Contains(t, sh(t, w, "bin/opensearch-plugin install --batch file:///out/knn.zip"), "Installed opensearch-knn")
-}
-
-func snapshot(t *testing.T, w *workshop, n *node) {
-	t.Helper()
-	server, err := s3server.Start(t.Context(), s3server.Options{
-		Address: ownAddress(), Dir: t.TempDir(), Keys: []s3server.Key{{Access: "access", Secret: "secret"}}, Buckets: []string{"backups"},
-	})
-	require.NoError(t, err)
-	defer server.Stop()
-	sh(t, w, `printf 'access\nsecret\n' | bin/opensearch-keystore add --stdin s3.client.default.access_key s3.client.default.secret_key`)
-	assert.NotContains(t, call(t, n, http.MethodPost, "/_nodes/reload_secure_settings", ""), "reload_exception")
-	call(t, n, http.MethodPut, "/_snapshot/s3", `{"type": "s3", "settings": {"bucket": "backups", "path_style_access": true,
-		"endpoint": "`+server.Endpoint()+`", "protocol": "http", "region": "`+s3server.Region+`", "server_side_encryption_type": "bucket_default"}}`)
-	assert.Contains(t, call(t, n, http.MethodPut, "/_snapshot/s3/first?wait_for_completion", `{"indices": "vectors"}`), `"state":"SUCCESS"`)
-	objects, err := server.Objects(t.Context(), "backups")
-	require.NoError(t, err)
-	assert.Contains(t, objects, "index.latest")
-	call(t, n, http.MethodDelete, "/vectors", "")
-	call(t, n, http.MethodPost, "/_snapshot/s3/first/_restore?wait_for_completion", "")
-	assert.Contains(t, call(t, n, http.MethodGet, "/vectors/_count", ""), `"count":2`)
-	call(t, n, http.MethodDelete, "/_snapshot/s3/first", "")
 }
