@@ -19,7 +19,7 @@ node_packages = ./internal/testbench/workloads/ ./plugins/builtin/ ./plugins/bui
 .PHONY: demo bench soak simulate catalog planted test unit scenarios integration integration-nodes integration-others lint build pack workloads docs clean go
 
 demo: ARCHS = $(host_arch)
-demo: WORKLOADS = 2.19 3.5 weed
+demo: WORKLOADS = 2.19 3.5 weed kubernetes
 demo: build pack workloads
 	go run ./internal/testbench/tools/demo
 

@@ -24,6 +24,13 @@ const (
 	vectorIndex = `{"settings":{"index.knn":true,"number_of_replicas":0},"mappings":{"properties":{"v":{"type":"knn_vector","dimension":2,"method":{"name":"hnsw","engine":"lucene"}}}}}`
 	nearest     = `{"size":1,"query":{"knn":{"v":{"vector":[2,2],"k":1}}}}`
 	jvm         = "_nodes/_local/jvm?filter_path=nodes.*.jvm.start_time_in_millis"
+	objects     = `
+index_templates:
+  books: {index_patterns: [books], template: {settings: {number_of_replicas: 0}}}
+roles:
+  reader: {index_permissions: [{index_patterns: [books], allowed_actions: [read]}]}
+users:
+  ada: {opendistro_security_roles: [reader]}`
 )
 
 func main() {
@@ -62,15 +69,21 @@ func run() (err error) {
 	defer func() { err = errors.Join(err, t.destroy()) }()
 	t.juju("model-config", "update-status-hook-interval=60m")
 	toggleKNN(t)
+	started := declareUser(t)
+	diagnose(t)
 	backUp(t, "./"+provider, "endpoint="+s3.Endpoint(), "bucket=backups", "access-key="+key.Access, "secret-key="+key.Secret)
+
+	t.say("It is still the same JVM")
+	t.expect(t.call(200, "GET", jvm, ""), started)
+	t.showHealthy("books")
 	return t.err
 }
 
 func toggleKNN(t *terminal) {
 	t.say("Deploy OpenSearch 2.19, with TLS and a generated password")
-	t.juju("deploy", charm, "search", "--resource", "opensearch-image="+workloads.Image2, "--config", "heap_size=512m")
+	t.juju("deploy", charm, "search", "--trust", "--resource", "opensearch-image="+workloads.Image2, "--config", "heap_size=512m")
 	t.juju("wait")
-	t.login("search")
+	t.login("search", "admin")
 	started := t.call(200, "GET", jvm, "")
 
 	t.say("Index a vector")
@@ -90,21 +103,45 @@ func toggleKNN(t *terminal) {
 
 	t.say("It is still the same JVM")
 	t.expect(t.call(200, "GET", jvm, ""), started)
-	t.juju("status")
+	t.showHealthy("search")
 	t.juju("remove-application", "search", "--no-prompt", "--destroy-storage")
 }
 
-func backUp(t *terminal, provider string, bucket ...string) {
+// declareUser returns when the JVM of the application books started.
+func declareUser(t *terminal) string {
 	t.say("Deploy OpenSearch 3.5")
-	t.juju("deploy", charm, "books", "--resource", "opensearch-image="+workloads.Image3, "--config", "heap_size=512m")
-	t.juju("deploy", provider, "s3")
-	t.juju(append([]string{"config", "s3"}, bucket...)...)
+	t.juju("deploy", charm, "books", "--trust", "--resource", "opensearch-image="+workloads.Image3, "--config", "heap_size=512m")
 	t.juju("wait")
-	t.login("books")
+	t.login("books", "admin")
 	started := t.call(200, "GET", jvm, "")
+
+	t.say("Declare a template, a role and a user")
+	t.juju("config", "books", "objects="+objects)
+	t.juju("wait")
 	t.call(201, "PUT", "books/_doc/1?refresh&filter_path=result", `{"title":"Middlemarch"}`)
 
+	t.say("As that user, with its generated password: read, but not write")
+	t.login("books", "ada")
+	t.expect(t.call(200, "GET", "books/_source/1", ""), "Middlemarch")
+	t.call(403, "DELETE", "books/_doc/1?filter_path=error.type", "")
+	t.login("books", "admin")
+	return started
+}
+
+func diagnose(t *terminal) {
+	t.say("Plant a fault: an index for a rack that no node is in")
+	t.call(200, "PUT", "orders?wait_for_active_shards=0", `{"settings":{"number_of_replicas":0,"index.routing.allocation.require.rack":"nine"}}`)
+	t.expect(t.action("books/leader", "diagnose"), "an allocation filter excludes every node")
+
+	t.say("Mend it")
+	t.call(200, "PUT", "orders/_settings", `{"index.routing.allocation.require.rack":null}`)
+	t.call(200, "GET", "_cluster/health?wait_for_status=green&filter_path=status", "")
+}
+
+func backUp(t *terminal, provider string, bucket ...string) {
 	t.say("Relate it to S3, and back up")
+	t.juju("deploy", provider, "s3")
+	t.juju(append([]string{"config", "s3"}, bucket...)...)
 	t.juju("integrate", "books", "s3")
 	t.juju("wait")
 	_, id, _ := strings.Cut(t.action("books/leader", "create-backup", "--wait", "5m"), "backup-id: ")
@@ -114,8 +151,4 @@ func backUp(t *terminal, provider string, bucket ...string) {
 	t.call(200, "DELETE", "books", "")
 	t.action("books/leader", "restore", "backup-id="+strings.Trim(id, `"'`), "--string-args", "--wait", "5m")
 	t.expect(t.call(200, "GET", "books/_source/1", ""), "Middlemarch")
-
-	t.say("It is still the same JVM")
-	t.expect(t.call(200, "GET", jvm, ""), started)
-	t.juju("status")
 }

@@ -22,8 +22,8 @@ type terminal struct {
 	model string
 	err   error
 
-	url, password string
-	client        *http.Client
+	url, user, password string
+	client              *http.Client
 }
 
 func (t *terminal) say(title string) {
@@ -74,13 +74,36 @@ func (t *terminal) query(into any, args ...string) {
 	}
 }
 
-// login points later calls at an application's first unit.
-func (t *terminal) login(app string) {
+type unitStatus struct {
+	Address  string
+	Workload struct{ Current, Message string } `json:"workload-status"`
+}
+
+func (t *terminal) firstUnit(app string) unitStatus {
 	var status struct {
-		Applications map[string]struct {
-			Units map[string]struct{ Address string }
+		Applications map[string]struct{ Units map[string]unitStatus }
+	}
+	t.query(&status, "status")
+	return status.Applications[app].Units[app+"/0"]
+}
+
+// showHealthy shows the status, once the application's unit is active with nothing to say.
+func (t *terminal) showHealthy(app string) {
+	// The charm hears of a change of health from its watcher, which juju wait does not wait for.
+	for deadline := time.Now().Add(time.Minute); t.err == nil; time.Sleep(200 * time.Millisecond) {
+		status := t.firstUnit(app).Workload
+		if status.Current == "active" && status.Message == "" {
+			break
+		}
+		if time.Now().After(deadline) {
+			t.err = fmt.Errorf("%s stays %s: %s", app, status.Current, status.Message)
 		}
 	}
+	t.juju("status")
+}
+
+// login points later calls at an application's first unit.
+func (t *terminal) login(app, user string) {
 	var run map[string]struct {
 		Status  string
 		Results struct {
@@ -89,12 +112,11 @@ func (t *terminal) login(app string) {
 		}
 	}
 	unit := app + "/0"
-	t.query(&status, "status")
-	t.query(&run, "run", unit, "get-password")
+	t.query(&run, "run", unit, "get-password", "username="+user)
 	t.expect(run[unit].Status, "completed")
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(run[unit].Results.Chain))
-	t.url, t.password = "https://"+status.Applications[app].Units[unit].Address+":9200/", run[unit].Results.Password
+	t.url, t.user, t.password = "https://"+t.firstUnit(app).Address+":9200/", user, run[unit].Results.Password
 	t.client = &http.Client{Timeout: time.Minute, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
 }
 
@@ -108,7 +130,7 @@ func (t *terminal) call(status int, method, path, body string) string {
 	if t.err = err; err != nil {
 		return ""
 	}
-	request.SetBasicAuth("admin", t.password)
+	request.SetBasicAuth(t.user, t.password)
 	request.Header.Set("Content-Type", "application/json")
 	response, err := t.client.Do(request)
 	if t.err = err; err != nil {
