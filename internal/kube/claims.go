@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -12,10 +13,20 @@ type Claim struct {
 	Meta `json:"metadata"`
 	Spec struct {
 		// VolumeName is that of the PersistentVolume.
-		VolumeName string
+		VolumeName       string
+		StorageClassName string
+		Resources        struct{ Requests Size }
 	}
-	Status struct{ Phase string }
+	Status struct {
+		Phase string
+		// Capacity is what the volume has. It follows the request once the volume has grown.
+		Capacity   Size
+		Conditions []struct{ Type, Message string }
+	}
 }
+
+// Size is that of a volume.
+type Size struct{ Storage resource.Quantity }
 
 const claims = "persistentvolumeclaims"
 

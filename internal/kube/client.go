@@ -63,7 +63,12 @@ func New(config rest.Config, namespace string) (*Client, error) {
 
 // resource returns the client of a resource in the namespace. The core group is "".
 func (c *Client) resource(group, name string) dynamic.ResourceInterface {
-	return c.dynamic.Resource(schema.GroupVersionResource{Group: group, Version: "v1", Resource: name}).Namespace(c.namespace)
+	return c.global(group, name).Namespace(c.namespace)
+}
+
+// global returns the client of a resource that is in no namespace.
+func (c *Client) global(group, name string) dynamic.NamespaceableResourceInterface {
+	return c.dynamic.Resource(schema.GroupVersionResource{Group: group, Version: "v1", Resource: name})
 }
 
 // as turns the outcome of a call into one of this package's types.

@@ -42,7 +42,11 @@ func (s StatefulSet) Partition() int {
 
 // Pod is the pod of a unit.
 type Pod struct {
-	Meta   `json:"metadata"`
+	Meta `json:"metadata"`
+	Spec struct {
+		// NodeName is empty until the pod is scheduled.
+		NodeName string
+	}
 	Status struct{ Conditions []Condition }
 }
 

@@ -24,11 +24,11 @@ const (
 // cluster is the model's Kubernetes. Until something needs the API it is only a
 // list of volumes.
 //
-// The API server, its access control, the garbage collector and the controllers
-// of volumes are the real ones. The model already decides what the StatefulSet
+// The API server, its access control, the garbage collector and the controllers of
+// volumes and disruptions are the real ones. The model already decides what the StatefulSet
 // controller would, so sync writes those decisions into the API. It is also Juju's
-// provisioner, the kubelet's status reports and a storage driver, and it carries
-// back what others may change: a partition, and the deletion of a pod or a claim.
+// provisioner, the scheduler, the kubelet's status reports and a storage driver, and it
+// carries back what others may change: a partition, and the deletion of a pod or a claim.
 type cluster struct {
 	machine *Machine
 	model   *model.Model
@@ -103,7 +103,7 @@ func (c *cluster) start() error {
 	}
 	plane, err := controlplane.Start(c.life, controlplane.Options{
 		Dir: c.machine.path("kubernetes"), Address: c.address, Namespace: c.model.Name(),
-		Controllers: []string{"garbagecollector", "persistentvolume-binder", "pvc-protection", "pv-protection"},
+		Controllers: []string{"garbagecollector", "persistentvolume-binder", "pvc-protection", "pv-protection", "disruption"},
 	})
 	if err != nil {
 		return err
@@ -111,10 +111,10 @@ func (c *cluster) start() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.api = plane.Admin
-	if err := c.publishVolumes(c.life); err != nil {
+	if err := errors.Join(c.publishNodes(c.life), c.publishVolumes(c.life)); err != nil {
 		c.api = nil
 		plane.Stop()
-		return fmt.Errorf("cannot put the model's volumes into Kubernetes: %w", err)
+		return fmt.Errorf("cannot put the model's Nodes and volumes into Kubernetes: %w", err)
 	}
 	c.plane = plane
 	c.machine.logf("", "INFO", "started the Kubernetes API on %s", c.address)
@@ -141,7 +141,7 @@ func (c *cluster) follow() {
 		default:
 		}
 	}
-	for _, collection := range []string{c.path(statefulSets, ""), c.path(pods, ""), c.path(claims, ""), c.path(volumes, "")} {
+	for _, collection := range []string{c.path(statefulSets, ""), c.path(pods, ""), c.path(claims, ""), c.path(volumes, ""), c.path(nodes, "")} {
 		c.running.Go(func() {
 			for again := true; again; again = pause(ctx, syncRetry) {
 				_ = c.api.Watch(ctx, collection, signal) // A pass reports an API that has gone.

@@ -29,6 +29,7 @@ var (
 	accounts            = kind{group: "api/v1", resource: "serviceaccounts"}
 	claims              = kind{group: "api/v1", resource: "persistentvolumeclaims"}
 	volumes             = kind{group: "api/v1", resource: "persistentvolumes", global: true}
+	nodes               = kind{group: "api/v1", resource: "nodes", global: true}
 	storageClasses      = kind{group: "apis/storage.k8s.io/v1", resource: "storageclasses", global: true}
 	roles               = kind{group: rbacGroup, resource: "roles"}
 	roleBindings        = kind{group: rbacGroup, resource: "rolebindings"}
@@ -42,15 +43,17 @@ type observed struct {
 	pods    map[string]kube.Pod
 	claims  map[string]kube.Claim
 	volumes map[string]persistentVolume
+	nodes   map[string]kube.Node
 }
 
 func (c *cluster) observe(ctx context.Context) (observed, error) {
 	var seen observed
-	var errs [4]error
+	var errs [5]error
 	seen.sets, errs[0] = c.listSets(ctx)
 	seen.pods, errs[1] = list(ctx, c, pods, func(p kube.Pod) string { return p.Name })
 	seen.claims, errs[2] = list(ctx, c, claims, func(claim kube.Claim) string { return claim.Name })
 	seen.volumes, errs[3] = list(ctx, c, volumes, func(v persistentVolume) string { return v.Name })
+	seen.nodes, errs[4] = list(ctx, c, nodes, func(n kube.Node) string { return n.Name })
 	return seen, cmp.Or(errs[:]...)
 }
 

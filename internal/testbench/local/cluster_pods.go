@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -14,6 +15,8 @@ import (
 // podRecord is what the API has been told of a pod.
 type podRecord struct {
 	name, uid string
+	// host is the address of its Node, once it has one.
+	host netip.Addr
 	// volumes names the PersistentVolume of each storage, once all are bound.
 	volumes map[string]string
 	status  string
@@ -102,6 +105,8 @@ func (c *cluster) syncPod(ctx context.Context, p model.Pod, seen observed) error
 		return c.model.DeletePod(p.Unit)
 	case p.Terminating && !found.Terminating():
 		return c.remove(ctx, pods, p.Hostname, nil)
+	case !record.host.IsValid():
+		return c.bindPod(ctx, p, record, seen)
 	case record.volumes == nil:
 		var err error
 		if record.volumes, err = c.claimVolumes(ctx, p, seen); record.volumes == nil {
@@ -113,7 +118,7 @@ func (c *cluster) syncPod(ctx context.Context, p model.Pod, seen observed) error
 		return nil
 	}
 	err := c.patch(ctx, c.path(pods, p.Hostname)+"/status", fields{"status": fields{
-		"phase": "Running", "podIP": p.Address,
+		"phase": "Running", "podIP": p.Address, "hostIP": record.host.String(),
 		"conditions": []fields{{"type": "Ready", "status": ready, "lastTransitionTime": time.Now().UTC().Format(time.RFC3339)}},
 	}})
 	if err == nil {
@@ -135,7 +140,7 @@ func (c *cluster) addPod(ctx context.Context, p model.Pod, seen observed) error 
 		mounts = append(mounts, fields{"name": v.Name, "persistentVolumeClaim": fields{"claimName": v.Claim}})
 	}
 	spec := podSpec(p.App, p.Charm)
-	maps.Copy(spec, fields{"nodeName": "juju-local", "hostname": p.Hostname, "subdomain": p.App + "-endpoints", "volumes": mounts})
+	maps.Copy(spec, fields{"hostname": p.Hostname, "subdomain": p.App + "-endpoints", "volumes": mounts})
 	uid, err := c.create(ctx, pods, fields{"spec": spec, "metadata": fields{
 		"name":            p.Hostname,
 		"labels":          fields{nameLabel: p.App, kube.RevisionLabel: p.Revision, "statefulset.kubernetes.io/pod-name": p.Hostname},

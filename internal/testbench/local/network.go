@@ -11,12 +11,16 @@ import (
 	"opensearch-charm/internal/testbench/model"
 )
 
+// networks is how many values the second byte of a model's addresses can have. As
+// many above those are for its Nodes.
+const networks = 100
+
 // claimNetwork picks a /24 of loopback addresses. A model holds its claim by
 // listening on its controller's address, so no two models share one.
 func claimNetwork(ctx context.Context) (netip.Prefix, net.Listener, error) {
 	var err error
 	for range 20 {
-		controller := netip.AddrFrom4([4]byte{127, byte(16 + rand.IntN(200)), byte(rand.IntN(256)), 1})
+		controller := netip.AddrFrom4([4]byte{127, byte(16 + rand.IntN(networks)), byte(rand.IntN(256)), 1})
 		var claim net.Listener
 		if claim, err = new(net.ListenConfig).Listen(ctx, "tcp", netip.AddrPortFrom(controller, 17070).String()); err == nil {
 			return netip.PrefixFrom(controller, 24).Masked(), claim, nil

@@ -16,7 +16,7 @@ import (
 const (
 	storageClass = "juju-local"
 	provisioner  = "juju.local/folder"
-	// volumeSize is what a claim asks for. Nothing enforces it.
+	// volumeSize is what a new claim asks for. Nothing enforces it.
 	volumeSize = "1Gi"
 )
 
@@ -49,7 +49,7 @@ func (c *cluster) volumesWithoutAPI(p model.Pod) map[string]string {
 
 // publishVolumes gives a new API the volumes that were made without it.
 func (c *cluster) publishVolumes(ctx context.Context) error {
-	_, err := c.create(ctx, storageClasses, fields{"provisioner": provisioner, "metadata": fields{
+	_, err := c.create(ctx, storageClasses, fields{"provisioner": provisioner, "allowVolumeExpansion": true, "metadata": fields{
 		"name": storageClass, "annotations": fields{"storageclass.kubernetes.io/is-default-class": "true"},
 	}})
 	for _, s := range c.storage {
@@ -110,7 +110,8 @@ func (c *cluster) claimImported(ctx context.Context, p model.Pod, seen observed)
 }
 
 // syncVolumes is the storage driver. It makes a volume for each claim that finds
-// none, deletes those whose reclaim policy says so, and with a volume its folder.
+// none, grows those whose claims ask for more, deletes those whose reclaim policy says so, and
+// with a volume its folder.
 func (c *cluster) syncVolumes(ctx context.Context, seen observed) error {
 	var errs []error
 	for _, claim := range seen.claims {
@@ -118,6 +119,9 @@ func (c *cluster) syncVolumes(ctx context.Context, seen observed) error {
 		_, made := seen.volumes[name]
 		if claim.Annotations["volume.kubernetes.io/storage-provisioner"] == provisioner && claim.Spec.VolumeName == "" && !made {
 			errs = append(errs, c.provision(ctx, name, claim.Name, claim.UID, "Delete"))
+		}
+		if claim.Status.Phase == "Bound" && claim.Spec.Resources.Requests.Storage.Cmp(claim.Status.Capacity.Storage) > 0 {
+			errs = append(errs, c.grow(ctx, claim))
 		}
 	}
 	for _, v := range seen.volumes {
@@ -135,6 +139,15 @@ func (c *cluster) syncVolumes(ctx context.Context, seen observed) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// grow gives a volume the size that its claim asks for, while it is in use.
+func (c *cluster) grow(ctx context.Context, claim kube.Claim) error {
+	capacity := fields{"capacity": fields{"storage": claim.Spec.Resources.Requests.Storage.String()}}
+	if err := c.patch(ctx, c.path(volumes, claim.Spec.VolumeName), fields{"spec": capacity}); err != nil {
+		return err
+	}
+	return c.patch(ctx, c.path(claims, claim.Name)+"/status", fields{"status": capacity})
 }
 
 func (c *cluster) provision(ctx context.Context, name, claim, claimUID, reclaim string) error {
