@@ -133,11 +133,19 @@ list-backups:
   additionalProperties: false
 
 restore:
-  description: Restore indices and data streams from a backup. Users, passwords and system indices stay as they are.
+  description: Restore a backup, or parts of it. What the backup lacks stays, as do settings, the admin user, related clients and declared objects.
   params:
     backup-id:
       type: string
       description: The backup, as list-backups shows it.
+    include:
+      type: string
+      default: data
+      description: Comma list of data, templates, pipelines, security and dashboards, or all.
+    dry-run:
+      type: boolean
+      default: false
+      description: List what would be created and replaced, and restore nothing.
     indices:
       type: string
       default: "*"

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 )
 
+const storedScripts = "stored_scripts"
+
 func init() {
 	register(Kind{
-		Name: "stored_scripts", Rank: 10, Path: "/_scripts", List: listScripts,
+		Name: storedScripts, Rank: 10, Path: "/_scripts", List: listScripts,
 		UsedBy: []Use{{ingestPipelines, []string{"script.id", "if.id"}}, {searchPipelines, []string{"script.id"}}},
 	})
 }

@@ -101,12 +101,8 @@ func listBackups(ctx context.Context, s backup.Service, params backupParams) (ma
 }
 
 func restoreBackup(ctx context.Context, s backup.Service, params backupParams) (map[string]string, error) {
-	id, restored, err := s.Restore(ctx, params.RestoreRequest)
-	const maxNamed = 100
-	if more := len(restored) - maxNamed; more > 0 {
-		restored = append(restored[:maxNamed], fmt.Sprintf("and %d more", more))
-	}
-	return map[string]string{"restored-backup-id": id, "status": "success", "indices": strings.Join(restored, ",")}, err
+	outcome, err := s.Restore(ctx, params.RestoreRequest)
+	return outcome.Results(), err
 }
 
 func deleteBackup(ctx context.Context, s backup.Service, params backupParams) (map[string]string, error) {

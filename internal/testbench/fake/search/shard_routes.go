@@ -11,6 +11,7 @@ func (n *Network) shardRoutes() {
 	empty := func(Request) (int, any) { return http.StatusOK, object{} }
 	n.Handle("POST /_flush", empty)
 	n.HandleElected("GET /_snapshot", func(Request) (int, any) { return http.StatusOK, n.Repositories })
+	n.HandleElected("GET /_resolve/index/.juju-restore-*", empty)
 	n.HandleElected("GET /_nodes/plugins", func(r Request) (int, any) {
 		nodes := object{}
 		for _, member := range r.Cluster.Members {

@@ -69,7 +69,7 @@ func (s Service) Create(ctx context.Context, wait bool) (id, status string, err 
 	}
 	name := manualName(at)
 	id = backupID(name)
-	if err := repo.start(ctx, name); err != nil {
+	if err := s.start(ctx, repo, name); err != nil {
 		return "", "", fmt.Errorf("cannot start a backup: %w", err)
 	}
 	if !wait {
@@ -81,7 +81,7 @@ func (s Service) Create(ctx context.Context, wait bool) (id, status string, err 
 		if running == nil {
 			return "", err
 		}
-		return fmt.Sprintf("backed up %d of %d shards", running.Shards.Done, running.Shards.Total), nil
+		return running.String(), nil
 	})
 	var ended snapshot
 	if err == nil {
@@ -92,6 +92,9 @@ func (s Service) Create(ctx context.Context, wait bool) (id, status string, err 
 	}
 	if !ended.good() {
 		return "", "", fmt.Errorf("backup %s failed: %s", id, repo.redact(ended.flaw()))
+	}
+	if sizes, err := repo.measure(ctx, name); err == nil {
+		s.In.Juju.Progressf("%s", sizes.progress)
 	}
 	s.amend(func(m *memory) { m.LastGood = ended.taken() })
 	return id, ended.status(), nil
@@ -232,10 +235,8 @@ type work struct {
 	} `json:"snapshot_deletions"`
 	Restores struct {
 		Entries []struct {
-			Snapshot string `json:"snapshot"`
-			Shards   []struct {
-				State string `json:"state"`
-			} `json:"shards"`
+			Snapshot string   `json:"snapshot"`
+			Indices  []string `json:"indices"`
 		} `json:"snapshots"`
 	} `json:"restore"`
 	Backups struct {
@@ -245,7 +246,7 @@ type work struct {
 
 func (s Service) work(ctx context.Context) (work, error) {
 	var w work
-	params := opensearchapi.ClusterStateParams{FilterPath: []string{"snapshot_deletions", "restore", "snapshots.snapshots.snapshot"}}
+	params := opensearchapi.ClusterStateParams{FilterPath: []string{"snapshot_deletions", "restore.snapshots.snapshot", "restore.snapshots.indices", "snapshots.snapshots.snapshot"}}
 	if err := s.api().Send(ctx, http.MethodGet, opensearchapi.ClusterStateReq{Metrics: []string{"customs"}, Params: params}, &w); err != nil {
 		return work{}, fmt.Errorf("cannot read the cluster's state: %w", err)
 	}

@@ -48,7 +48,7 @@ func TestALongBackupLogsProgressAndOutlastsAnOutage(t *testing.T) {
 		return nil
 	}
 	f.create()
-	assert.Equal(t, 2, strings.Count(strings.Join(f.logs, "\n"), "backed up"))
+	assert.Equal(t, 3, strings.Count(strings.Join(f.logs, "\n"), "backed up"))
 }
 
 func TestDeleteTakesOnlyAListedBackup(t *testing.T) {

@@ -25,6 +25,7 @@ type bucket map[string]map[string]snapshot
 // of a real node, from testdata.
 type fake struct {
 	*rig
+	contents
 	bucket       bucket
 	repositories map[string]definition
 	// indices says of each index whether it is open.
@@ -45,7 +46,7 @@ type fake struct {
 func newFake(t *testing.T, uuid string, shared bucket) *fake {
 	f := &fake{bucket: shared, repositories: map[string]definition{}, indices: map[string]bool{"books": true}, notes: map[string]string{}, outcome: stateSuccess}
 	f.rig = newRig(t, "http://node.test", f, uuid)
-	f.bag = offered
+	f.bag, f.contents = offered, newContents()
 	return f
 }
 
@@ -89,6 +90,8 @@ func (f *fake) RoundTrip(request *http.Request) (*http.Response, error) {
 	var refusal string
 	if parts[0] == "_snapshot" {
 		answer, refusal = f.snapshots(request.Method, parts[1:], decode)
+	} else if served, ok := f.serveState(request.Method, request.URL.Path, decode); ok {
+		answer = served
 	} else {
 		answer = f.others(request.Method, parts, decode)
 	}
@@ -108,7 +111,7 @@ func (f *fake) RoundTrip(request *http.Request) (*http.Response, error) {
 	return recorder.Result(), err
 }
 
-type object = map[string]any
+type jsonMap = map[string]any
 
 func (f *fake) snapshots(method string, parts []string, decode func(any)) (answer any, refusal string) {
 	switch {
@@ -125,7 +128,7 @@ func (f *fake) snapshots(method string, parts []string, decode func(any)) (answe
 		f.repositories[parts[0]] = wanted
 		return nil, ""
 	case parts[1] == "_status" && f.running != "":
-		return object{"snapshots": []progress{{Name: f.running}}}, ""
+		return jsonMap{"snapshots": []progress{{Name: f.running}}}, ""
 	case parts[1] == "_status":
 		return nil, ""
 	case f.refusal != "":
@@ -143,23 +146,16 @@ func (f *fake) snapshots(method string, parts []string, decode func(any)) (answe
 	switch {
 	case name == "_verify":
 	case name == "_all":
-		return object{"snapshots": slices.Collect(maps.Values(path))}, ""
+		return jsonMap{"snapshots": slices.Collect(maps.Values(path))}, ""
 	case len(parts) == 3 && parts[2] == "_status":
-		return object{"snapshots": []object{{"indices": object{"books": object{"shards_stats": object{"total": 1}}}}}}, ""
+		return jsonMap{"snapshots": []jsonMap{{"indices": jsonMap{"books": jsonMap{"shards_stats": jsonMap{"total": 1}}}}}}, ""
 	case len(parts) == 3:
-		var body struct {
-			Indices     []string `json:"indices"`
-			GlobalState bool     `json:"include_global_state"`
-		}
+		var body restoreBody
 		decode(&body)
-		require.False(f.t, body.GlobalState)
-		for _, index := range body.Indices {
-			require.False(f.t, f.indices[index], "restore over an open index")
-			f.indices[index] = true
-		}
+		f.restoreState(name, body)
 	case method == http.MethodGet:
 		if found, ok := path[name]; ok {
-			return object{"snapshots": []snapshot{found}}, ""
+			return jsonMap{"snapshots": []snapshot{f.describe(found)}}, ""
 		}
 		return nil, "missing-snapshot"
 	case method == http.MethodDelete:
@@ -169,10 +165,11 @@ func (f *fake) snapshots(method string, parts []string, decode func(any)) (answe
 		}
 	case strings.HasPrefix(name, ownerPrefix):
 		path[name] = snapshot{Name: name, State: stateSuccess}
-		return object{"snapshot": path[name]}, ""
+		return jsonMap{"snapshot": path[name]}, ""
 	default:
 		require.NotContains(f.t, path, name)
 		require.Empty(f.t, f.running)
+		f.takeState(name)
 		if f.running, f.target = name, parts[0]; !f.hold {
 			f.finish(f.outcome)
 		}
@@ -192,7 +189,7 @@ func (f *fake) others(method string, parts []string, decode func(any)) any {
 				f.notes[key] = *value
 			}
 		}
-		return object{"persistent": f.notes}
+		return jsonMap{"persistent": f.notes}
 	case "_open", "_close":
 		for index := range strings.SplitSeq(parts[0], ",") {
 			f.indices[index] = parts[1] == "_open"
@@ -202,15 +199,21 @@ func (f *fake) others(method string, parts []string, decode func(any)) any {
 		for index, open := range f.indices {
 			have.Indices = append(have.Indices, named{Name: index, Attributes: []string{map[bool]string{true: "open", false: "closed"}[open]}})
 		}
+		for index := range f.documents {
+			have.Indices = append(have.Indices, named{Name: index})
+		}
+		for _, stream := range f.streams {
+			have.DataStreams = append(have.DataStreams, named{Name: stream})
+		}
 		return have
 	case "indices":
-		return []object{{"index": "books", "pri": "1"}}
+		return []jsonMap{{"index": "books", "pri": "1"}}
 	case "state":
 		if f.running != "" {
-			return object{"snapshots": object{"snapshots": []progress{{Name: f.running}}}}
+			return jsonMap{"snapshots": jsonMap{"snapshots": []progress{{Name: f.running}}}}
 		}
 	default:
-		require.Equal(f.t, "health", parts[1])
+		f.t.Fatalf("unexpected call of %q", parts)
 	}
 	return nil
 }

@@ -211,7 +211,7 @@ func TestRealStore(t *testing.T) {
 		first.settled()
 		assert.Contains(t, objects(), "prod/a/index.latest")
 		first.settled()
-		assert.Len(t, first.calls, 1)
+		assert.Len(t, first.calls, 2)
 		first.offer(good, "secret-key", "wrong")
 		first.shows(juju.StateBlocked, "S3 refuses the keys")
 		first.offer(good)
@@ -285,6 +285,66 @@ func TestRealStore(t *testing.T) {
 		_, err = first.restore(RestoreRequest{BackupID: id, Indices: "archive,books"})
 		require.ErrorContains(t, err, `index "archive" has 3 shards and its backup has 1`)
 		assert.False(t, first.called("_close"))
+	})
+
+	step("global state gives its templates and pipelines, and takes nothing away", func(t *testing.T) {
+		first.call("PUT /_ingest/pipeline/lost", `{"processors": []}`)
+		first.call("PUT /_component_template/part", `{"template": {"settings": {"number_of_shards": 2}}}`)
+		first.call("PUT /_index_template/lost", `{"index_patterns": ["lost"], "composed_of": ["part"]}`)
+		first.call("PUT /_cluster/settings", `{"persistent": {"search.max_buckets": 1, "indices.recovery.max_bytes_per_sec": "1mb"}}`)
+		first.call("PUT /_cluster/settings", `{"persistent": {"cluster.blocks.read_only_allow_delete": true}}`)
+		first.now = first.now.Add(time.Minute)
+		old := first.create()
+		first.call("PUT /_cluster/settings", `{"persistent": {"cluster.blocks.read_only_allow_delete": null}}`)
+		first.call("PUT /_cluster/settings", `{"persistent": {"search.max_buckets": 2, "indices.recovery.max_bytes_per_sec": null}}`)
+		for _, path := range []string{"_ingest/pipeline/lost", "_index_template/lost", "_component_template/part"} {
+			first.call("DELETE /"+path, "")
+		}
+		first.call("PUT /_ingest/pipeline/newer", `{"processors": []}`)
+		first.call("PUT /_scripts/newer", `{"script": {"lang": "mustache", "source": {"size": "{{n}}"}}}`)
+		// The data stream gets a template of another name, which the backup's would overlap.
+		first.call("PUT /_index_template/newer", `{"index_patterns": ["logs"], "data_stream": {}, "priority": 1}`)
+		first.call("PUT /_index_template/logs", `{"index_patterns": ["other"], "data_stream": {}}`)
+		first.call("DELETE /_index_template/logs", "")
+		first.call("PUT /_index_template/newer", `{"index_patterns": ["logs"], "data_stream": {}}`)
+		state := func() string {
+			return fmt.Sprintf("[%s,%s,%s,%s,%s]", first.call("GET /_cluster/settings", ""), first.call("GET /_index_template", ""),
+				first.call("GET /_component_template", ""), first.call("GET /_scripts/newer", ""), first.call("GET /_ingest/pipeline", ""))
+		}
+		before := state()
+
+		first.before = func(call string) error {
+			if first.called("/_restore") && strings.HasPrefix(call, "GET") {
+				panic("killed")
+			}
+			return nil
+		}
+		require.Panics(t, func() { _, _ = first.restore(RestoreRequest{BackupID: old, Include: "templates"}) })
+		first.before = nil
+		require.Contains(t, first.call("GET /_cluster/settings", ""), "read_only_allow_delete")
+		first.settled()
+		assert.JSONEq(t, before, state())
+
+		_, err := first.restore(RestoreRequest{BackupID: old, Include: "templates,pipelines"})
+		require.ErrorContains(t, err, "restore again: index_templates/logs (")
+		first.call("GET /_index_template/lost", "")
+		first.call("GET /_index_template/newer", "")
+		assert.JSONEq(t, `{"lost": {"processors": []}, "newer": {"processors": []}}`, first.call("GET /_ingest/pipeline", ""))
+		assert.NotContains(t, first.call("GET /_cat/indices?format=json&expand_wildcards=all", ""), workPrefix)
+		_, err = first.hook().Delete(t.Context(), old)
+		require.NoError(t, err)
+	})
+
+	step("a data stream that could not start is restored by the next run", func(t *testing.T) {
+		request := RestoreRequest{BackupID: id, Indices: "books,logs", RenamePattern: "(.+)", RenameReplacement: "again-$1"}
+		first.call("PUT /_cluster/settings", `{"persistent": {"cluster.routing.allocation.exclude._name": "node"}}`)
+		_, err := first.restore(request)
+		require.ErrorContains(t, err, "did not start")
+		first.call("PUT /_cluster/settings", `{"persistent": {"cluster.routing.allocation.exclude._name": null}}`)
+		_, err = first.restore(request)
+		require.NoError(t, err)
+		assert.Equal(t, books, first.documents("again-books"))
+		assert.Equal(t, logs, first.documents("again-logs"))
 	})
 
 	step("a second cluster writes nothing until it claims the path", func(t *testing.T) {

@@ -42,12 +42,12 @@ func (s Service) store() (*Store, error) {
 	return s.Drivers.Data(s.In)
 }
 
-// Reconcile is the leader's pass. It reopens what a dead restore closed,
+// Reconcile is the leader's pass. It tidies up after a dead restore,
 // registers and verifies the store or removes its registration, and runs the
 // schedule and the retention. With nothing to do, it reads the registrations
 // and leaves the store alone. With no store either, it makes no call.
 func (s Service) Reconcile(ctx context.Context) error {
-	reopenErr := s.reopenAbandoned(ctx)
+	reopenErr := s.tidy(ctx)
 	m, err := recall(s.Cluster)
 	if err != nil {
 		return cmp.Or(reopenErr, err)
@@ -56,10 +56,10 @@ func (s Service) Reconcile(ctx context.Context) error {
 	return cmp.Or(m.store(s.Cluster), reopenErr, outcome)
 }
 
-// Mend is the leader's pass while the cluster is red or upgrading. It only reopens
-// what a dead restore closed.
+// Mend is the leader's pass while the cluster is red or upgrading. It only tidies up
+// after a dead restore.
 func (s Service) Mend(ctx context.Context) error {
-	if err := s.reopenAbandoned(ctx); err != nil {
+	if err := s.tidy(ctx); err != nil {
 		return err
 	}
 	// The plugin's Diff reports a store that is wrong.
@@ -143,6 +143,9 @@ func (p *pass) withdraw(ctx context.Context) error {
 	}
 	if err := removeDigestKey(p.In.Juju); err != nil {
 		return err
+	}
+	if err := p.deleteIndex(ctx, objectsIndex); err != nil {
+		p.In.Juju.Logf(juju.Warning, "%v", err)
 	}
 	*p.memory = memory{}
 	if !noted {

@@ -31,7 +31,7 @@ func TestAnIdlePassLeavesTheStoreAlone(t *testing.T) {
 	remembered, traffic, checked := f.remembered, f.reads+f.writes, f.now
 	f.now = f.now.Add(time.Minute)
 	f.settled()
-	assert.Len(t, f.calls, 1)
+	assert.Len(t, f.calls, 2)
 	assert.Equal(t, traffic, f.reads+f.writes)
 	assert.Equal(t, remembered, f.remembered)
 	assert.Equal(t, checked.Add(checkEvery), f.wake)
@@ -142,7 +142,9 @@ func TestSomebodyElsesRepositoryIsLeftAlone(t *testing.T) {
 }
 
 // dies runs a pass that is killed after some calls, unless it needs no more.
-func (f *fake) dies(survived int) (died bool) {
+func (f *fake) dies(survived int) bool { return f.diesIn(survived, f.settled) }
+
+func (f *fake) diesIn(survived int, hook func()) (died bool) {
 	remembered, digestKey := f.remembered, f.digestKey
 	defer func() {
 		if f.before, died = nil, recover() != nil; died {
@@ -155,7 +157,7 @@ func (f *fake) dies(survived int) (died bool) {
 		}
 		return nil
 	}
-	f.settled()
+	hook()
 	return false
 }
 

@@ -179,28 +179,12 @@ func (r *repository) describe(ctx context.Context, name string) (snapshot, error
 	return answer.Snapshots[0], nil
 }
 
-// start begins a backup. It leaves out the security index, which no restore
-// reads, so that password hashes stay out of the store.
-func (r *repository) start(ctx context.Context, name string) error {
-	body := strings.NewReader(`{"indices": "*,-.opendistro_security*", "expand_wildcards": "all", "include_global_state": true, "partial": false}`)
-	return r.send(ctx, http.MethodPut, opensearchapi.SnapshotCreateReq{Repo: r.main, Snapshot: name, Body: body}, nil)
-}
-
-// progress is how far a running snapshot has come.
-type progress struct {
-	Name   string `json:"snapshot"`
-	Shards struct {
-		Done  int `json:"done"`
-		Total int `json:"total"`
-	} `json:"shards_stats"`
-}
-
 // running returns nil for a snapshot that is over. It makes no call to the store.
 func (r *repository) running(ctx context.Context, name string) (*progress, error) {
 	var answer struct {
 		Snapshots []progress `json:"snapshots"`
 	}
-	params := opensearchapi.SnapshotStatusParams{FilterPath: []string{"snapshots.snapshot", "snapshots.shards_stats"}}
+	params := opensearchapi.SnapshotStatusParams{FilterPath: []string{"snapshots.snapshot", "snapshots.shards_stats", "snapshots.stats"}}
 	if err := r.api.Send(ctx, http.MethodGet, opensearchapi.SnapshotStatusReq{Repo: r.main, Params: params}, &answer); err != nil {
 		return nil, fmt.Errorf("cannot list the running backups: %w", err)
 	}

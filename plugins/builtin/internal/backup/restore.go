@@ -1,191 +1,240 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
+	"maps"
 	"slices"
-	"strings"
-	"time"
 
-	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
-	"github.com/opensearch-project/opensearch-go/v4/opensearchutil"
-
-	"opensearch-charm/juju"
+	"opensearch-charm/internal/object"
 )
 
-// Restore brings back indices and data streams, and waits until their primary
-// shards have started. It returns the backup's ID and the restored names.
-func (s Service) Restore(ctx context.Context, request RestoreRequest) (id string, restored []string, err error) {
+// restore is one run of the action.
+type restore struct {
+	Service
+	repo    *repository
+	request RestoreRequest
+	backup  snapshot
+	// parts are those that are asked for, and that the backup holds.
+	parts []string
+	have  names
+	sizes sizes
+
+	data, dashboards restorePlan
+	// merged has, by index of the backup, where its saved objects go.
+	merged map[string]string
+	// made is the content of unfinishedNote, and covered those of its names that this run deals with.
+	made    map[string]string
+	covered []string
+	// objects are the backup's templates and pipelines, and security its users and roles.
+	objects, security object.Set
+
+	outcome Outcome
+	refused map[object.ID]string
+}
+
+// Restore brings back parts of a backup, and waits until the primary shards have started.
+// Every step can be done again, and none touches what the charm or its clients sign in with.
+func (s Service) Restore(ctx context.Context, request RestoreRequest) (Outcome, error) {
+	parts, err := request.parts()
+	if err != nil {
+		return Outcome{}, err
+	}
 	repo, err := s.open(ctx)
 	if err != nil {
-		return "", nil, err
+		return Outcome{}, err
 	}
 	// This also drops what the cluster cached before another claimed the path.
 	snapshots, err := repo.align(ctx)
 	if err != nil {
-		return "", nil, err
+		return Outcome{}, err
 	}
 	name, err := findBackup(snapshots, request.BackupID)
 	if err != nil {
-		return "", nil, err
+		return Outcome{}, err
 	}
-	id = backupID(name)
-	plan, err := s.prepareRestore(ctx, repo, name, request)
-	if err != nil {
-		return "", nil, fmt.Errorf("cannot restore backup %s, and changed nothing: %w", id, err)
+	id := backupID(name)
+	r := &restore{
+		Service: s, repo: repo, request: request, parts: parts, refused: map[object.ID]string{},
+		outcome: Outcome{id: id, dryRun: request.DryRun, skipped: map[object.ID]string{}},
 	}
-	s.In.Juju.Progressf("restoring %d indices and data streams from backup %s, of which %d replace an index", len(plan.targets), id, len(plan.replaced))
-	if err := s.beginRestore(ctx, repo, name, request, plan); err != nil {
-		return "", nil, fmt.Errorf("cannot restore backup %s: %w", id, err)
+	if err := r.prepare(ctx, name); err != nil {
+		return Outcome{}, fmt.Errorf("cannot restore backup %s, and changed nothing: %w", id, err)
 	}
-	if err := s.awaitRestore(ctx, name, plan.targets); err != nil {
-		return "", nil, fmt.Errorf("cannot finish restoring backup %s: %w", id, err)
+	if err := r.run(ctx); err != nil {
+		return Outcome{}, fmt.Errorf("cannot restore backup %s: %w", id, err)
 	}
-	return id, plan.targets, nil
+	return r.outcome, nil
 }
 
-func (s Service) prepareRestore(ctx context.Context, repo *repository, name string, request RestoreRequest) (restorePlan, error) {
-	backup, err := repo.describe(ctx, name)
-	if err != nil {
-		return restorePlan{}, err
+func (r *restore) includes(part string) bool { return slices.Contains(r.parts, part) }
+
+// kinds are those of the templates and pipelines to restore.
+func (r *restore) kinds() (kinds []string) {
+	if r.includes(partTemplates) {
+		kinds = object.TemplateKinds
 	}
-	if !backup.good() {
-		return restorePlan{}, errors.New(repo.redact(backup.flaw()))
+	if r.includes(partPipelines) {
+		kinds = slices.Concat(kinds, object.PipelineKinds)
 	}
-	if err := s.reopenAbandoned(ctx); err != nil {
-		return restorePlan{}, err
-	}
-	have, err := s.names(ctx)
-	if err != nil {
-		return restorePlan{}, err
-	}
-	plan, err := planRestore(request, backup, have)
-	if err != nil {
-		return plan, err
-	}
-	w, err := s.work(ctx)
-	if err != nil {
-		return plan, err
-	}
-	if len(w.Restores.Entries)+len(w.Deletions.Entries) > 0 || len(w.Backups.Entries) > 0 && len(plan.replaced) > 0 {
-		return plan, fmt.Errorf("%w: try again when it has ended", errBusy)
-	}
-	return plan, s.checkShards(ctx, repo, name, plan.replaced)
+	return kinds
 }
 
-func (s Service) names(ctx context.Context) (names, error) {
-	var have names
-	request := opensearchapi.IndicesResolveReq{Indices: []string{"*"}, Params: opensearchapi.IndicesResolveParams{ExpandWildcards: "all"}}
-	if err := s.api().Send(ctx, http.MethodGet, request, &have); err != nil {
-		return names{}, fmt.Errorf("cannot list the indices: %w", err)
-	}
-	return have, nil
+func (r *restore) needsGlobal() bool {
+	return len(r.kinds()) > 0 && !slices.Contains(r.backup.Indices, objectsIndex)
 }
 
-// checkShards refuses to replace an index that has another number of shards.
-// Counting them also reads each shard's record in the store.
-func (s Service) checkShards(ctx context.Context, repo *repository, name string, replaced []string) error {
-	if len(replaced) == 0 {
+// prepare finds what there is to do, and every reason not to begin.
+func (r *restore) prepare(ctx context.Context, name string) (err error) {
+	if r.backup, err = r.repo.describe(ctx, name); err != nil {
+		return err
+	}
+	if !r.backup.good() {
+		return errors.New(r.repo.redact(r.backup.flaw()))
+	}
+	if err := r.dropMissing(); err != nil {
+		return err
+	}
+	if err := r.takeOver(ctx); err != nil {
+		return err
+	}
+	if err := r.planIndices(ctx); err != nil {
+		return err
+	}
+	w, err := r.work(ctx)
+	if err != nil {
+		return err
+	}
+	if len(w.Restores.Entries)+len(w.Deletions.Entries) > 0 || len(w.Backups.Entries) > 0 && len(r.data.replaced) > 0 {
+		return fmt.Errorf("%w: try again when it has ended", errBusy)
+	}
+	if err := r.checkShards(ctx); err != nil {
+		return err
+	}
+	if r.needsGlobal() {
+		if err := r.checkGlobal(ctx); err != nil {
+			return err
+		}
+	}
+	return r.readObjects(ctx)
+}
+
+// dropMissing moves the parts that the backup lacks to the outcome.
+func (r *restore) dropMissing() error {
+	_, noData := selectSources("", r.backup)
+	hasObjects := r.backup.GlobalState || slices.Contains(r.backup.Indices, objectsIndex)
+	held := map[string]bool{
+		partData:       noData == nil || r.request.choosesIndices() || len(r.parts) == 1,
+		partTemplates:  hasObjects,
+		partPipelines:  hasObjects,
+		partSecurity:   slices.Contains(r.backup.Indices, object.SecurityIndex),
+		partDashboards: slices.ContainsFunc(r.backup.Indices, savedObjectsIndex.MatchString),
+	}
+	r.outcome.missing = slices.DeleteFunc(slices.Clone(r.parts), func(part string) bool { return held[part] })
+	if r.parts = slices.DeleteFunc(r.parts, func(part string) bool { return !held[part] }); len(r.parts) == 0 {
+		return fmt.Errorf("it lacks all that include names: %s", cmp.Or(r.outcome.Results()["warnings"], r.outcome.Results()["missing"]))
+	}
+	return nil
+}
+
+// takeOver finishes what an earlier run has left. OpenSearch goes on copying when the action is cut off.
+func (r *restore) takeOver(ctx context.Context) error {
+	if err := r.tidy(ctx); err != nil || r.request.DryRun {
+		return err
+	}
+	return r.awaitCopying(ctx, &meter{})
+}
+
+// readObjects reads those that the backup has in indices.
+func (r *restore) readObjects(ctx context.Context) error {
+	var indices []string
+	if len(r.kinds()) > 0 && !r.needsGlobal() {
+		indices = append(indices, objectsIndex)
+	}
+	if r.includes(partSecurity) {
+		indices = append(indices, object.SecurityIndex)
+	}
+	if len(indices) == 0 {
 		return nil
 	}
-	var status struct {
-		Snapshots []struct {
-			Indices map[string]progress `json:"indices"`
-		} `json:"snapshots"`
-	}
-	params := opensearchapi.SnapshotStatusParams{FilterPath: []string{"snapshots.indices.*.shards_stats.total"}}
-	if err := repo.send(ctx, http.MethodGet, opensearchapi.SnapshotStatusReq{Repo: repo.main, Snapshots: []string{name}, Params: params}, &status); err != nil {
-		return err
-	}
-	have, err := s.api().Cat.Indices(ctx, &opensearchapi.CatIndicesReq{Params: opensearchapi.CatIndicesParams{H: []string{"index", "pri"}, ExpandWildcards: "all"}})
-	if err != nil {
-		return fmt.Errorf("cannot count the shards of the indices: %w", err)
-	}
-	for _, backup := range status.Snapshots {
-		for _, row := range have.Indices {
-			if then := backup.Indices[row.Index].Shards.Total; slices.Contains(replaced, row.Index) && row.Primary != nil && then != *row.Primary {
-				return fmt.Errorf("index %q has %d shards and its backup has %d: delete the index, or restore with a rename", row.Index, *row.Primary, then)
+	return r.withCopies(ctx, indices, func(ctx context.Context, prefix string) (err error) {
+		if slices.Contains(indices, objectsIndex) {
+			if r.objects, err = readDocument[object.Set](ctx, r.api(), prefix+objectsIndex); err == nil && r.objects == nil {
+				err = errors.New("its list of templates and pipelines is empty")
 			}
 		}
-	}
-	return nil
-}
-
-// beginRestore closes the indices to replace and hands over to OpenSearch,
-// which opens them as it accepts the restore.
-func (s Service) beginRestore(ctx context.Context, repo *repository, name string, request RestoreRequest, plan restorePlan) error {
-	body := map[string]any{"indices": plan.sources, "include_global_state": false, "include_aliases": request.Aliases, "partial": false}
-	if request.RenamePattern != "" {
-		// An alias would otherwise point to both the index and its copy.
-		body["include_aliases"] = false
-		body["rename_pattern"], body["rename_replacement"] = request.RenamePattern, request.RenameReplacement
-	}
-	begin := func() error {
-		return repo.send(ctx, http.MethodPost, opensearchapi.SnapshotRestoreReq{Repo: repo.main, Snapshot: name, Body: opensearchutil.NewJSONReader(body)}, nil)
-	}
-	if len(plan.toClose) == 0 {
-		return begin()
-	}
-	err := s.closeIndices(ctx, plan.toClose)
-	if err == nil {
-		err = begin()
-	}
-	if err != nil {
-		if left := s.reopen(context.WithoutCancel(ctx), plan.toClose); left != nil {
-			return fmt.Errorf("%w; the leader will reopen the indices (%w)", err, left)
+		if err == nil && r.includes(partSecurity) {
+			r.security, err = object.ReadSecurity(ctx, r.api(), prefix+object.SecurityIndex)
 		}
 		return err
-	}
-	if err := s.setNote(ctx, closedNote, ""); err != nil {
-		s.In.Juju.Logf(juju.Warning, "leaving it to the leader: %v", err)
-	}
-	return nil
-}
-
-func (s Service) awaitRestore(ctx context.Context, name string, targets []string) error {
-	err := s.await(ctx, func() (string, error) {
-		w, err := s.work(ctx)
-		for _, restore := range w.Restores.Entries {
-			if restore.Snapshot != name {
-				continue
-			}
-			done := 0
-			for _, shard := range restore.Shards {
-				if shard.State == stateSuccess {
-					done++
-				}
-			}
-			return fmt.Sprintf("restored %d of %d shards", done, len(restore.Shards)), nil
-		}
-		return "", err
 	})
+}
+
+// run restores pipelines before the indices that name them, and users last: whoever
+// signed in earlier could write to a name that is yet to be restored.
+func (r *restore) run(ctx context.Context) (err error) {
+	switch {
+	case r.needsGlobal() && r.request.DryRun:
+		r.outcome.unlisted = slices.DeleteFunc(slices.Clone(r.parts), func(part string) bool { return part != partTemplates && part != partPipelines })
+	case r.needsGlobal():
+		if r.objects, err = r.readGlobal(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.restoreObjects(ctx, r.objects.Of(r.kinds()), func() (object.Set, error) { return object.Export(ctx, r.api(), r.kinds()) }); err != nil {
+		return err
+	}
+	if !r.request.DryRun {
+		if err := r.restoreIndices(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.restoreObjects(ctx, r.security, func() (object.Set, error) { return object.ExportSecurity(ctx, r.api()) }); err != nil || r.request.DryRun {
+		return err
+	}
+	if len(r.refused) > 0 {
+		return fmt.Errorf("all is restored but what OpenSearch refuses; put that right and restore again: %s", withReasons(r.refused))
+	}
+	if len(r.covered) == 0 {
+		return nil
+	}
+	maps.DeleteFunc(r.made, func(name, _ string) bool { return slices.Contains(r.covered, name) })
+	return r.noteUnfinished(ctx)
+}
+
+// restoreObjects writes one object at a time through its API, which judges it. A refusal holds back no other.
+func (r *restore) restoreObjects(ctx context.Context, backup object.Set, export func() (object.Set, error)) error {
+	if len(backup) == 0 {
+		return nil
+	}
+	live, err := export()
 	if err != nil {
 		return err
 	}
-	// OpenSearch forgets a restore as it ends. One that failed leaves its
-	// primary shards unassigned.
-	var red []string
-	for _, names := range batches(targets) {
-		var health struct {
-			Indices map[string]struct {
-				Status string `json:"status"`
-			} `json:"indices"`
-		}
-		request := opensearchapi.ClusterHealthReq{Indices: names, Params: opensearchapi.ClusterHealthParams{Level: "indices", Timeout: 5 * time.Second}}
-		if err := s.api().Send(ctx, http.MethodGet, request, &health); err != nil {
-			return fmt.Errorf("cannot read the health of the restored indices: %w", err)
-		}
-		for index, found := range health.Indices {
-			if found.Status == "red" {
-				red = append(red, index)
-			}
-		}
+	settings, err := r.api().Settings(ctx)
+	if err != nil {
+		return fmt.Errorf("cannot read the cluster's settings: %w", err)
 	}
-	if len(red) > 0 {
-		slices.Sort(red)
-		return fmt.Errorf("shards of %.500s did not start: _cluster/allocation/explain says why; put that right and restore again", strings.Join(red, ", "))
+	record, err := object.ReadRecord(settings)
+	if err != nil {
+		return err
 	}
-	return nil
+	merger, o := object.Merge(backup, live, record), &r.outcome
+	o.created, o.replaced, o.unchanged = append(o.created, merger.Created...), append(o.replaced, merger.Replaced...), o.unchanged+merger.Unchanged
+	maps.Copy(o.skipped, merger.Skipped)
+	if r.request.DryRun {
+		return nil
+	}
+	var kind string
+	refusals, err := object.WriteAll(merger.Writes(), func(id object.ID) error {
+		if id.Kind != kind {
+			kind = id.Kind
+			r.In.Juju.Progressf("restoring %s: %d", kind, len(merger.Bodies.Of([]string{kind})))
+		}
+		return object.Write(ctx, r.api(), id, merger.Bodies[id])
+	})
+	maps.Copy(r.refused, refusals)
+	return err
 }

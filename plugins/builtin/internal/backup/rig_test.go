@@ -96,8 +96,8 @@ func (r *rig) create() string {
 }
 
 func (r *rig) restore(request RestoreRequest) ([]string, error) {
-	_, restored, err := r.hook().Restore(r.t.Context(), request)
-	return restored, err
+	outcome, err := r.hook().Restore(r.t.Context(), request)
+	return outcome.indices, err
 }
 
 // dieAtRestore runs a hook that dies as it asks OpenSearch to restore.
@@ -198,6 +198,8 @@ func (r *rig) Run(tool string, args []string, _ []byte) (juju.Output, error) {
 		}
 	case "secret-remove":
 		r.digestKey = nil
+	case "is-leader":
+		answer = r.unit == "db/0"
 	case "juju-log", "action-log":
 		r.logs = append(r.logs, args[len(args)-1])
 	default:

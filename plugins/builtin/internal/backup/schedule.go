@@ -36,7 +36,7 @@ func (p *pass) startDue(ctx context.Context) error {
 		return err
 	}
 	if started == nil && !holds(snapshots, name) {
-		if err := p.repo.start(ctx, name); errors.Is(err, errBusy) {
+		if err := p.start(ctx, p.repo, name); errors.Is(err, errBusy) {
 			return juju.Maintenance("starting the scheduled backup once other work in the repository ends")
 		} else if err != nil {
 			return fmt.Errorf("cannot start the scheduled backup: %w", err)

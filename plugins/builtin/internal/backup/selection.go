@@ -11,6 +11,9 @@ import (
 // RestoreRequest holds the parameters of the restore action.
 type RestoreRequest struct {
 	BackupID string `json:"backup-id"`
+	// Include is a comma list of parts, by default the data.
+	Include string `json:"include"`
+	DryRun  bool   `json:"dry-run"`
 	// Indices is a comma list of names or "*" patterns; a leading "-" excludes.
 	Indices           string `json:"indices"`
 	RenamePattern     string `json:"rename-pattern"`
@@ -29,6 +32,8 @@ type names struct {
 type named struct {
 	Name       string   `json:"name"`
 	Attributes []string `json:"attributes"`
+	// Aliases are those of an index.
+	Aliases []string `json:"aliases"`
 }
 
 func (n *named) closed() bool { return n != nil && slices.Contains(n.Attributes, "closed") }
@@ -47,6 +52,8 @@ type restorePlan struct {
 	sources, targets []string
 	// replaced are the targets that exist, and toClose those of them that are open.
 	replaced, toClose []string
+	// toDelete are the targets that an earlier run has made and left red.
+	toDelete []string
 }
 
 // planRestore refuses what OpenSearch would refuse only after indices are
@@ -88,6 +95,8 @@ func planRestore(request RestoreRequest, backup snapshot, have names) (restorePl
 	return plan, nil
 }
 
+var errNoData = errors.New("there is no index or data stream to restore")
+
 // selectSources never picks a name that starts with a dot. Those are system
 // indices, and the backing indices that come with their data stream.
 func selectSources(expression string, backup snapshot) ([]string, error) {
@@ -101,7 +110,7 @@ func selectSources(expression string, backup snapshot) ([]string, error) {
 	}
 	for _, term := range terms {
 		if strings.HasPrefix(term, ".") {
-			return nil, fmt.Errorf("%q names system indices, which a restore leaves alone", term)
+			return nil, fmt.Errorf("%q names system indices: for users and saved objects, give include=security,dashboards", term)
 		}
 		glob, exclude := strings.CutPrefix(term, "-")
 		pattern, err := regexp.Compile("^" + strings.ReplaceAll(regexp.QuoteMeta(glob), `\*`, ".*") + "$")
@@ -125,7 +134,7 @@ func selectSources(expression string, backup snapshot) ([]string, error) {
 	}
 	sources := slices.DeleteFunc(candidates, func(name string) bool { return !chosen[name] })
 	if len(sources) == 0 {
-		return nil, errors.New("there is no index or data stream to restore")
+		return nil, errNoData
 	}
 	return sources, nil
 }

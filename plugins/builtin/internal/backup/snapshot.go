@@ -26,6 +26,7 @@ type snapshot struct {
 	State       string   `json:"state"`
 	Indices     []string `json:"indices"`
 	DataStreams []string `json:"data_streams"`
+	GlobalState bool     `json:"include_global_state"`
 	Reason      string   `json:"reason"`
 	Failures    []struct {
 		Index  string `json:"index"`
