@@ -19,13 +19,20 @@ import (
 //go:embed assembly.go assembled
 var assemblySource embed.FS
 
+// laterVersion is the only one at which some plugins' jars could be had. The types
+// of that server which they name are in assembled/later-server.
+const laterVersion = "3.8.0"
+
 // Maven Central has no zip of these.
 var (
 	s3 = plugin{name: "repository-s3", version: Version3, assembly: &assembly{
 		class: "org.opensearch.repositories.s3.S3RepositoryPlugin", jars: Version3,
 	}}
 	azure = plugin{name: "repository-azure", version: Version3, assembly: &assembly{
-		class: "org.opensearch.repositories.azure.AzureRepositoryPlugin", jars: "3.8.0",
+		class: "org.opensearch.repositories.azure.AzureRepositoryPlugin", jars: laterVersion,
+	}}
+	gcs = plugin{name: "repository-gcs", version: Version3, assembly: &assembly{
+		class: "org.opensearch.repositories.gcs.GoogleCloudStoragePlugin", jars: laterVersion,
 	}}
 	neuralSearch = plugin{name: "opensearch-neural-search", version: Version3, assembly: &assembly{
 		class: "standin.NeuralSearch", extends: knn3.name,
@@ -65,11 +72,10 @@ var jarVersion = regexp.MustCompile(`-\d.*\.jar$`)
 
 func (p plugin) assemble(ctx context.Context, s *store, dir string) error {
 	content, lib := filepath.Join(dir, "content"), filepath.Join(s.dir(serverEntry(p.version)), "lib")
-	own, err := fs.Sub(assemblySource, path.Join("assembled", p.name))
-	if err != nil {
-		return err
+	t := &tree{root: content, err: copyAssembled(content, p.name)}
+	if p.assembly.jars == laterVersion {
+		t.failed(copyAssembled(content, "later-server"))
 	}
-	t := &tree{root: content, err: os.CopyFS(content, own)}
 	t.write("/plugin-descriptor.properties", fmt.Appendf(nil, descriptor, p.name, p.version, p.assembly.class, p.assembly.extends), 0o644)
 	if p.assembly.jars != "" {
 		// A class that is found twice stops a node.
@@ -96,6 +102,14 @@ func (p plugin) assemble(ctx context.Context, s *store, dir string) error {
 	}
 	archive := zip.NewWriter(file)
 	return errors.Join(archive.AddFS(os.DirFS(content)), archive.Close(), file.Close(), os.RemoveAll(content))
+}
+
+func copyAssembled(dir, name string) error {
+	files, err := fs.Sub(assemblySource, path.Join("assembled", name))
+	if err != nil {
+		return err
+	}
+	return os.CopyFS(dir, files)
 }
 
 const compileScript = `

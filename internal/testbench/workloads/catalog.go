@@ -26,7 +26,7 @@ var (
 		{name: Image2, version: Version2, jdk: jdk21, layout: official, plugins: []plugin{knn2, security2}, archives: true},
 		{name: Image2Bare, version: Version2, jdk: jdk21, layout: official},
 		{name: Image3, version: Version3, jdk: jdk25, layout: official, plugins: []plugin{knn3, neuralSearch, security3, s3}, archives: true},
-		{name: Image3Rock, version: Version3, jdk: jdk21, layout: rock, plugins: []plugin{security3, azure, s3}},
+		{name: Image3Rock, version: Version3, jdk: jdk21, layout: rock, plugins: []plugin{security3, azure, gcs, s3}},
 		{name: Image3Stock, version: Version3, jdk: jdk25, layout: official, plugins: []plugin{knn3, neuralSearch, security3}},
 	}
 )
@@ -70,6 +70,8 @@ func catalog() []target {
 			s3ZipPath:            {s3.entry(), s3.file()},
 		}},
 		tool("weed", condaEntry("seaweedfs", "seaweedfs=4.18")),
+		tool("azurite-blob", azuriteEntry()),
+		tool("fake-gcs-server", fakeGCSEntry()),
 		kubernetesTarget(),
 		prometheusTarget(),
 		slapdTarget(),

@@ -77,7 +77,7 @@ func TestImagesBootAndTheirToolsRun(t *testing.T) {
 		Image2:      {"opensearch-knn", "opensearch-security"},
 		Image2Bare:  {},
 		Image3:      {"opensearch-knn", "opensearch-neural-search", "opensearch-security", "repository-s3"},
-		Image3Rock:  {"opensearch-security", "repository-azure", "repository-s3"},
+		Image3Rock:  {"opensearch-security", "repository-azure", "repository-gcs", "repository-s3"},
 		Image3Stock: {"opensearch-knn", "opensearch-neural-search", "opensearch-security"},
 	}
 	for _, img := range images {

@@ -60,6 +60,20 @@ func (s *Server) Objects(ctx context.Context, bucket string) ([]string, error) {
 	}
 }
 
+// SetPolicy gives a bucket a policy, in JSON.
+func (s *Server) SetPolicy(ctx context.Context, bucket, policy string) error {
+	if _, err := send(ctx, s.admin, http.MethodPut, s.Endpoint()+"/"+url.PathEscape(bucket)+"?policy", []byte(policy)); err != nil {
+		return fmt.Errorf("cannot set the policy of bucket %q: %w", bucket, err)
+	}
+	return nil
+}
+
+// Head returns the headers of an object, which tell of its encryption and its class.
+func (s *Server) Head(ctx context.Context, bucket, key string) (http.Header, error) {
+	header, _, err := exchange(ctx, s.admin, http.MethodHead, s.Endpoint()+"/"+url.PathEscape(bucket)+"/"+key, nil)
+	return header, err
+}
+
 func (s *Server) ensureBucket(ctx context.Context, bucket string) error {
 	existing, err := s.Buckets(ctx)
 	if err != nil || slices.Contains(existing, bucket) {
@@ -72,24 +86,29 @@ func (s *Server) ensureBucket(ctx context.Context, bucket string) error {
 }
 
 func send(ctx context.Context, key Key, method, address string, body []byte) ([]byte, error) {
+	_, answer, err := exchange(ctx, key, method, address, body)
+	return answer, err
+}
+
+func exchange(ctx context.Context, key Key, method, address string, body []byte) (http.Header, []byte, error) {
 	req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	digest := fmt.Sprintf("%x", sha256.Sum256(body))
 	req.Header.Set("X-Amz-Content-Sha256", digest)
 	credentials := aws.Credentials{AccessKeyID: key.Access, SecretAccessKey: key.Secret}
 	if err := signer.NewSigner().SignHTTP(ctx, credentials, req, digest, "s3", Region, time.Now()); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	resp, err := client.Do(req)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer resp.Body.Close()
 	answer, err := io.ReadAll(resp.Body)
-	if err == nil && resp.StatusCode != http.StatusOK {
+	if err == nil && resp.StatusCode >= http.StatusMultipleChoices {
 		err = fmt.Errorf("%s: %s", resp.Status, answer)
 	}
-	return answer, err
+	return resp.Header, answer, err
 }

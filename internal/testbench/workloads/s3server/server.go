@@ -185,7 +185,9 @@ func (s *Server) writeFiles() error {
 		}
 		identities = append(identities, identity{key.Access, []credential{{key.Access, key.Secret}}, actions})
 	}
-	config, err := json.Marshal(map[string][]identity{"identities": identities})
+	// The server keeps KMS keys in its memory, and makes one for each ID that is asked for.
+	kms := json.RawMessage(`{"default_provider": "local", "providers": {"local": {"type": "local", "enableOnDemandCreate": true}}}`)
+	config, err := json.Marshal(map[string]any{"identities": identities, "kms": kms})
 	if err != nil {
 		return err
 	}
