@@ -114,7 +114,7 @@ restart:
   additionalProperties: false
 
 create-backup:
-  description: Back up the cluster to the related S3 bucket.
+  description: Back up the cluster to the related store.
   params:
     wait:
       type: boolean
@@ -123,7 +123,7 @@ create-backup:
   additionalProperties: false
 
 list-backups:
-  description: List the backups in the related S3 bucket.
+  description: List the backups in the related store.
   params:
     output:
       type: string

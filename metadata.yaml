@@ -73,6 +73,14 @@ requires:
     interface: s3
     limit: 1
     optional: true
+  azure-credentials:
+    interface: azure_storage
+    limit: 1
+    optional: true
+  gcs-credentials:
+    interface: gcs
+    limit: 1
+    optional: true
   oauth:
     interface: oauth
     limit: 1

@@ -22,10 +22,18 @@ func (r *bagReader) faultf(format string, args ...any) {
 
 // err returns a blocked juju.Status, or nil if nothing is wrong.
 func (r *bagReader) err() error {
+	if err := r.joined(); err != nil {
+		return juju.Blocked("fix the provider: %v", err).UntilEvent()
+	}
+	return nil
+}
+
+// joined returns the faults as one plain error, or nil.
+func (r *bagReader) joined() error {
 	if len(r.faults) == 0 {
 		return nil
 	}
-	return juju.Blocked("fix the provider: %s", strings.Join(r.faults, "; ")).UntilEvent()
+	return errors.New(strings.Join(r.faults, "; "))
 }
 
 func (r *bagReader) text(key string) string { return trim(r.bag[key]) }

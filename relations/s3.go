@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"opensearch-charm/internal/pki"
@@ -39,7 +38,7 @@ func (c S3Connection) String() string {
 // S3 is the requiring side of both generations of the s3 interface. The first
 // puts the keys in its databag, the second in a secret. Its context is an
 // *S3Connection.
-type S3 struct{ base }
+type S3 struct{ objectStorage }
 
 var (
 	_ Handler       = (*S3)(nil)
@@ -49,75 +48,24 @@ var (
 
 // NewS3 returns the handler of an endpoint with the s3 interface.
 func NewS3(client *juju.Client, endpoint string, configure Callback) *S3 {
-	return &S3{base{client, endpoint, configure}}
+	return &S3{objectStorage{base{client, endpoint, configure}, []string{"access-key", "secret-key"}, "bucket"}}
 }
 
 // Ready implements Handler.
-func (s *S3) Ready() (bool, error) {
-	connection, err := s.Connection()
-	if status, ok := errors.AsType[juju.Status](err); ok && status.State == juju.StateWaiting {
-		return false, nil
-	}
-	return connection != nil, err
-}
+func (s *S3) Ready() (bool, error) { return offered(s.Connection()) }
 
 // Context implements Handler.
 func (s *S3) Context() (any, error) { return s.Connection() }
-
-// Watches implements SecretWatcher.
-func (s *S3) Watches(secret juju.SecretID) (bool, error) {
-	_, bag, err := s.provider()
-	return secret.Is(juju.SecretID(bag["secret-extra"])), err
-}
-
-// Publish implements Publisher. A first-generation provider may write nothing until
-// a request names a bucket, so we name one until the provider shows that it is
-// newer. One that has no bucket configured may create ours meanwhile.
-func (s *S3) Publish() error {
-	leader, err := s.client.IsLeader()
-	if err != nil || !leader {
-		return err
-	}
-	relation, bag, err := s.provider()
-	if err != nil || relation == nil {
-		return err
-	}
-	request := juju.Bag{"version": "1", "requested-secrets": `["access-key", "secret-key"]`, "bucket": ""}
-	if version, _ := strconv.ParseFloat(bag["version"], 64); version < 1 {
-		request["bucket"] = placeholderBucket(*relation)
-	}
-	return ignoreGone(s.client.UpdateAppBag(*relation, request))
-}
-
-func placeholderBucket(relation juju.Relation) string {
-	return "relation-" + strconv.Itoa(relation.ID)
-}
 
 // Connection returns the provider's offer, or nil if there is no relation. The
 // error is a waiting juju.Status for an incomplete offer, and a blocked one for
 // a wrong offer.
 func (s *S3) Connection() (*S3Connection, error) {
-	relation, bag, err := s.provider()
-	if err != nil || relation == nil {
-		return nil, err
-	}
-	keys := map[string]string(bag)
-	if id := bag["secret-extra"]; id != "" {
-		keys, err = s.client.Secret(juju.SecretID(id))
-		if ignoreGone(err) != nil {
-			return nil, fmt.Errorf("cannot read the keys on %q: %w", s.endpoint, err)
-		}
-	}
-	access, secret := strings.TrimSpace(keys["access-key"]), strings.TrimSpace(keys["secret-key"])
-	if access == "" || secret == "" {
-		return nil, juju.Waiting("waiting for keys from the provider on %q", s.endpoint)
-	}
-	connection, err := parseS3(bag, placeholderBucket(*relation))
-	if err != nil {
-		return nil, juju.Blocked("fix the provider on %q: %v", s.endpoint, err).UntilEvent()
-	}
-	connection.AccessKey, connection.SecretKey = access, secret
-	return &connection, nil
+	return readOffer(s.objectStorage, func(bag juju.Bag, placeholder string) (S3Connection, error) {
+		c, err := parseS3(bag, placeholder)
+		c.AccessKey, c.SecretKey = bag["access-key"], bag["secret-key"]
+		return c, err
+	})
 }
 
 var bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
@@ -126,7 +74,7 @@ func parseS3(bag juju.Bag, placeholder string) (S3Connection, error) {
 	field := func(key string) string { return strings.TrimSpace(bag[key]) }
 	c := S3Connection{
 		Bucket:       strings.Trim(field("bucket"), "/"),
-		Path:         strings.Join(strings.FieldsFunc(field("path"), func(r rune) bool { return r == '/' }), "/"),
+		Path:         objectPath(field("path")),
 		Region:       field("region"),
 		URIStyle:     strings.ToLower(field("s3-uri-style")),
 		StorageClass: field("storage-class"),

@@ -174,3 +174,14 @@ func TestS3Refusals(t *testing.T) {
 		assert.NotContains(t, status.Message, "hunter2")
 	}
 }
+
+// A request for a bucket would override the choice of a GCS provider.
+func TestAzureNamesAContainerAndGCSNoBucket(t *testing.T) {
+	request := juju.Bag{"version": "1", "requested-secrets": `["secret-key"]`}
+	tools := &s3Tools{theirs: juju.Bag{}}
+	require.NoError(t, relations.NewGCS(juju.NewClient(juju.Hook{Unit: "db/0"}, tools), "s3", nil).Publish())
+	assert.Equal(t, request, tools.ours)
+	request["container"] = "relation-7"
+	require.NoError(t, relations.NewAzureStorage(juju.NewClient(juju.Hook{Unit: "db/0"}, tools), "s3", nil).Publish())
+	assert.Equal(t, request, tools.ours)
+}

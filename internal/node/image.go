@@ -73,6 +73,9 @@ func (i Image) Environment() map[string]string {
 		"LD_LIBRARY_PATH":      Home + "/plugins/opensearch-knn/lib",
 		// With no S3 keys, the SDK would take the machine's own cloud identity.
 		"AWS_EC2_METADATA_DISABLED": "true",
+		// So would Google's, which also asks the metadata server for a project unless it has one.
+		"NO_GCE_CHECK":         "true",
+		"GOOGLE_CLOUD_PROJECT": "none",
 	}
 }
 

@@ -26,23 +26,15 @@ var (
 func (b backups) Info() plugins.Info {
 	return plugins.Info{
 		Name:        "backup",
-		Description: fmt.Sprintf("Backs up to the store that is related on %s.", strings.Join(b.Endpoints(), " or ")),
+		Description: fmt.Sprintf("Backs up to the store that is related on one of %s.", strings.Join(b.Endpoints(), ", ")),
 		OnByDefault: true,
+		Options:     b.Options(),
 		Keys:        b.Keys(),
 	}
 }
 
-// Diff names no entry while there is no store. That deletes those which it set
-// before, and leaves their names free for the secure_settings option.
 func (b backups) Diff(_ context.Context, in plugins.Input) (plugins.Diff, error) {
-	if !in.Enabled {
-		return plugins.Diff{}, nil
-	}
-	store, err := b.Data(in)
-	if err != nil || store == nil {
-		return plugins.Diff{}, err
-	}
-	return plugins.Diff{Secrets: store.Secrets, TrustedCAs: store.TrustedCAs}, nil
+	return b.Drivers.Diff(in)
 }
 
 func (b backups) service(in plugins.Input, cluster plugins.Cluster) backup.Service {

@@ -122,6 +122,9 @@ func catalog() map[string]Setting {
 		"s3.client.*.access_key":    {Kind: Reloadable, Plugin: S3},
 		"s3.client.*.secret_key":    {Kind: Reloadable, Plugin: S3},
 		"s3.client.*.session_token": {Kind: Reloadable, Plugin: S3},
+
+		"azure.client.*.account": {Kind: Reloadable, Plugin: Azure},
+		"azure.client.*.key":     {Kind: Reloadable, Plugin: Azure},
 	}
 	for key := range strings.FieldsSeq(`cluster.name cluster.initial_cluster_manager_nodes node.name node.roles node.attr.*
 		path.data path.logs network.host http.bind_host http.port transport.port discovery.seed_providers`) {

@@ -21,11 +21,13 @@ func (n *Network) settingsRoutes() {
 	n.Handle("POST /_nodes/_local/reload_secure_settings", func(r Request) (int, any) {
 		result := object{"name": r.Node.Name}
 		var complaints []object
-		if r.Node.loaded(Azure) {
-			// It has no account, and that keeps no other plugin from reloading.
+		err := r.Node.reloadKeystore()
+		isAzure := func(key string) bool { return strings.HasPrefix(key, "azure.client.") }
+		if r.Node.loaded(Azure) && !slices.ContainsFunc(slices.Collect(maps.Keys(r.Node.Keystore)), isAzure) {
+			// That keeps no other plugin from reloading.
 			complaints = append(complaints, object{"type": "settings_exception", "reason": noAzureAccount})
 		}
-		if err := r.Node.reloadKeystore(); err != nil {
+		if err != nil {
 			complaints = append(complaints, object{"type": "illegal_argument_exception", "reason": err.Error()})
 		} else {
 			r.Changed(r.Node.Name)

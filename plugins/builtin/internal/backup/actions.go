@@ -30,8 +30,11 @@ func (s Service) open(ctx context.Context) (*repository, error) {
 		return nil, fmt.Errorf("there is no place for backups: %s", s.Drivers.integrate())
 	}
 	repo, err := openRepository(ctx, s.Cluster, store, actionTimeout)
-	if err != nil || repo.current() {
-		return repo, err
+	if err != nil {
+		return nil, err
+	}
+	if repo.keepRates(); repo.current() {
+		return repo, nil
 	}
 	if repo.registered[repo.view].equal(repo.viewDefinition()) {
 		if _, err := repo.list(ctx, repo.view); err != nil {

@@ -85,7 +85,7 @@ func TestActionsSayWhatIsMissing(t *testing.T) {
 	f.shows(juju.StateBlocked, "S3 refuses the keys")
 	fails("S3 refuses the keys")
 	f.bag = nil
-	fails(`integrate a provider on "s3-credentials"`)
+	fails("integrate one of azure-credentials, gcs-credentials, s3-credentials")
 }
 
 func TestKeysThatAStoreQuotesAreHidden(t *testing.T) {

@@ -4,12 +4,15 @@
 package backup
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"opensearch-charm/internal/api"
+	"opensearch-charm/internal/stored"
 	"opensearch-charm/juju"
 	"opensearch-charm/plugins"
 	"opensearch-charm/relations"
@@ -24,6 +27,21 @@ type Driver interface {
 	Endpoint() string
 	// Keys declares the keystore entries of a Store.
 	Keys() []plugins.Declaration
+}
+
+// configurable is a Driver that adds options to the plugin.
+type configurable interface {
+	options() []plugins.Option
+	// checkOptions finds the mistakes that Data would, with no need of a relation.
+	checkOptions(in plugins.Input) error
+}
+
+// option returns an option of the plugin, or "".
+func option(in plugins.Input, name string) string {
+	if value := in.Option(name); value != nil {
+		return strings.TrimSpace(value.String())
+	}
+	return ""
 }
 
 // Store is a place for backups.
@@ -41,24 +59,16 @@ type Store struct {
 	// Secrets are keystore entries.
 	Secrets    map[string][]byte
 	TrustedCAs []string
+	// Patience is how long a call may take before the plugin's client, which cannot
+	// be told to fail fast, gives its reason.
+	Patience time.Duration
 	// Diagnose names the fault behind an answer of OpenSearch, or behind its
 	// silence if answer is nil. It returns nil if it does not know the answer.
 	Diagnose func(answer *api.Error) *FaultError
 
-	// unused is the endpoint of another store that is related too.
-	unused string
+	// endpoint brings this store, and unused another that is related too.
+	endpoint, unused string
 }
-
-// FaultError is a failure of the store that the operator can put right.
-type FaultError struct {
-	// Message names the cause and the fix.
-	Message string
-	// Restart is set if the fault may last until the nodes restart. It differs
-	// for each cause that deserves a restart of its own.
-	Restart string
-}
-
-func (f *FaultError) Error() string { return f.Message }
 
 // Drivers is several drivers as one provider.
 type Drivers []Driver
@@ -86,7 +96,27 @@ func (all Drivers) Endpoints() (endpoints []string) {
 
 // integrate tells the operator how to get a store.
 func (all Drivers) integrate() string {
-	return `integrate a provider on "` + strings.Join(all.Endpoints(), `" or "`) + `"`
+	return "integrate one of " + strings.Join(all.Endpoints(), ", ")
+}
+
+// Options returns the plugin's options.
+func (all Drivers) Options() []plugins.Option {
+	options := slices.Clone(rates)
+	for _, driver := range all {
+		if c, ok := driver.(configurable); ok {
+			options = append(options, c.options()...)
+		}
+	}
+	return options
+}
+
+func (all Drivers) checkOptions(in plugins.Input) (err error) {
+	for _, driver := range all {
+		if c, ok := driver.(configurable); ok {
+			err = cmp.Or(err, c.checkOptions(in))
+		}
+	}
+	return err
 }
 
 // Keys declares the keystore entries of all drivers.
@@ -123,8 +153,30 @@ func (all Drivers) Data(in plugins.Input) (*Store, error) {
 		return nil, nil
 	}
 	store, err := related[ids[0]].Data(in)
-	if store != nil && len(ids) > 1 {
+	if store == nil {
+		return nil, err
+	}
+	store.endpoint = related[ids[0]].Endpoint()
+	if len(ids) > 1 {
 		store.unused = related[ids[1]].Endpoint()
 	}
-	return store, err
+	setRates(store.Settings, in)
+	return store, nil
+}
+
+// Diff returns what the nodes need for the store. It names nothing while there is
+// none, which deletes what it set before and leaves the names free for secure_settings.
+func (all Drivers) Diff(in plugins.Input) (plugins.Diff, error) {
+	store, err := Service{Drivers: all, In: in}.store()
+	if err != nil {
+		return plugins.Diff{}, err
+	}
+	// The last Diff stays until the leader has left its store, so that a backup which is running there can end.
+	if m, err := stored.Decode[memory]([]byte(in.Remembered)); err == nil && m.leaves(store) {
+		return plugins.Diff{}, juju.Active("keeping the keys of the former store until the work there ends")
+	}
+	if store == nil {
+		return plugins.Diff{}, nil
+	}
+	return plugins.Diff{Secrets: store.Secrets, TrustedCAs: store.TrustedCAs}, nil
 }

@@ -1,85 +1,156 @@
 package backup
 
 import (
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/json"
+	"encoding/pem"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"opensearch-charm/internal/api"
 	"opensearch-charm/juju"
-	"opensearch-charm/plugins"
+	"opensearch-charm/relations"
 )
 
-const gcsKey = "gcs.client.default.credentials_file"
+var azureOffer = juju.Bag{"storage-account": "acme", "container": "cold", "secret-key": "a2V5"}
 
-// gcsDriver is all that another kind of store takes.
-type gcsDriver struct{ plugins.DataProvider[Store] }
-
-func (gcsDriver) Endpoint() string { return "gcs" }
-
-func (gcsDriver) Keys() []plugins.Declaration {
-	return []plugins.Declaration{{Key: gcsKey, Kind: plugins.SecureReloadable}}
+func gcsOffer(t *testing.T) juju.Bag {
+	private, err := rsa.GenerateKey(rand.Reader, 1024)
+	require.NoError(t, err)
+	der, err := x509.MarshalPKCS8PrivateKey(private)
+	require.NoError(t, err)
+	key, err := json.Marshal(juju.Bag{
+		"type": "service_account", "project_id": "p", "client_id": "1", "client_email": "me@p.test", "private_key_id": "1",
+		"private_key": string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})),
+	})
+	require.NoError(t, err)
+	return juju.Bag{"bucket": "cold", "secret-key": string(key)}
 }
-
-func registerGCS(t *testing.T) {
-	before := registered
-	t.Cleanup(func() { registered = before })
-	register(gcsDriver{plugins.FromRelation("gcs", []string{"bucket", "key"}, func(_ *juju.Client, bag juju.Bag) (*Store, error) {
-		return &Store{
-			Type: "gcs", Location: "gs://" + bag["bucket"],
-			Settings: map[string]string{"bucket": bag["bucket"]},
-			Secrets:  map[string][]byte{gcsKey: []byte(bag["key"])},
-			Diagnose: func(*api.Error) *FaultError { return nil },
-		}, nil
-	})})
-}
-
-var gcsOffer = juju.Bag{"bucket": "cold", "key": "the-key"}
 
 func (f *fake) registrations() []string { return slices.Sorted(maps.Keys(f.repositories)) }
 
-func TestASecondDriverOnlyHasToRegister(t *testing.T) {
-	registerGCS(t)
-	handlers := Registered().Handlers(nil, nil)
-	require.Len(t, handlers, 2)
-	assert.Equal(t, []string{s3Endpoint, "gcs"}, []string{handlers[0].Endpoint(), handlers[1].Endpoint()})
-	assert.Equal(t, slices.Concat(s3Driver{}.Keys(), gcsDriver{}.Keys()), Registered().Keys())
-
-	f := newFake(t, "first", bucket{})
-	f.bag = nil
-	_, _, err := f.hook().Create(t.Context(), true)
-	require.ErrorContains(t, err, `integrate a provider on "s3-credentials" or "gcs"`)
-
-	f.moreBags = map[string]juju.Bag{"gcs:9": gcsOffer}
-	f.settled()
-	assert.Equal(t, []string{"gcs-repository", "gcs-repository-juju-view"}, f.registrations())
-	assert.Equal(t, "gcs", f.repositories["gcs-repository"].Type)
-	id := f.create()
-	assert.Equal(t, id, backupID(backupsIn(slices.Collect(maps.Values(f.bucket["cold/"])))[0].Name))
-
-	f.moreBags = nil
-	f.settled()
-	assert.Empty(t, f.repositories)
+func (f *fake) entries() []string {
+	diff, err := f.diff()
+	require.NoError(f.t, err)
+	return slices.Sorted(maps.Keys(diff.Secrets))
 }
 
 func TestBackupsKeepToTheStoreThatWasRelatedFirst(t *testing.T) {
-	registerGCS(t)
 	f := newFake(t, "first", bucket{})
-	f.moreBags = map[string]juju.Bag{"gcs:3": gcsOffer}
-	f.shows(juju.StateActive, `not to that on "s3-credentials": remove one`)
-	gcs := []string{"gcs-repository", "gcs-repository-juju-view"}
-	assert.Equal(t, gcs, f.registrations())
+	f.moreBags = map[string]juju.Bag{azureEndpoint + ":3": azureOffer}
+	f.shows(juju.StateActive, "backups stay on azure-credentials, related first: remove that relation to move them, or remove s3-credentials")
+	azure := []string{"azure-repository", "azure-repository-juju-view"}
+	assert.Equal(t, azure, f.registrations())
+	assert.Equal(t, []string{"azure.client.juju-acme.account", "azure.client.juju-acme.key"}, f.entries())
 
-	f.moreBags["gcs:3"] = with(gcsOffer, "key", "")
-	f.shows(juju.StateWaiting, "waiting for key from the gcs relation")
-	assert.Equal(t, gcs, f.registrations())
+	f.moreBags[azureEndpoint+":3"] = with(azureOffer, "secret-key", "")
+	f.shows(juju.StateWaiting, `waiting for keys from the provider on "azure-credentials"`)
+	assert.Equal(t, azure, f.registrations())
+}
 
-	f.moreBags = map[string]juju.Bag{"gcs:9": gcsOffer}
-	f.shows(juju.StateActive, `not to that on "gcs": remove one`)
-	assert.Equal(t, []string{"s3-repository", "s3-repository-juju-view"}, f.registrations())
+func TestAMoveLosesNoBackupAndNoSlot(t *testing.T) {
+	f := related(t)
+	f.options, f.hold = options{Schedule: "@hourly"}, true
+	f.moreBags = map[string]juju.Bag{gcsEndpoint + ":9": gcsOffer(t)}
+	f.shows(juju.StateActive, "backups stay on s3-credentials")
+	id, _, err := f.hook().Create(t.Context(), false)
+	require.NoError(t, err)
+
+	f.bag, f.now = nil, f.now.Add(time.Hour)
+	f.shows(juju.StateMaintenance, "once the work in it ends")
+	_, err = f.diff()
+	require.ErrorContains(t, err, "keeping the keys of the former store")
+	f.finish(stateSuccess)
+	f.shows(juju.StateMaintenance, "moving the backups")
+	assert.Equal(t, f.now, f.wake)
+	assert.Empty(t, f.repositories, "the next store's keys could reach the former one's registration")
+	assert.Equal(t, []string{gcsKey}, f.entries())
+
+	f.settled()
+	assert.Equal(t, []string{"gcs-repository", "gcs-repository-juju-view"}, f.registrations())
+	assert.Equal(t, "2026-03-01T13:00:00Z-scheduled", backupID(f.running))
+	assert.Equal(t, []string{id}, f.stored())
+}
+
+func TestEachFaultOfACloudHasAStatus(t *testing.T) {
+	offers := map[string]juju.Bag{"azure": azureOffer, "gcs": gcsOffer(t)}
+	for refusal, message := range map[string]string{
+		"azure-missing-container": `Azure container "cold" does not exist`,
+		"azure-wrong-key":         "Azure refuses the key of account acme",
+		"azure-untrusted":         "the certificate of the Azure endpoint is not trusted",
+		"gcs-missing-bucket":      `GCS bucket "cold" does not exist`,
+		"gcs-revoked-key":         "Google refuses the service account's key",
+		"gcs-no-role":             "the role Storage Object Admin on the bucket; the store says: The account does not have",
+	} {
+		kind, _, _ := strings.Cut(refusal, "-")
+		f := newFake(t, "first", bucket{})
+		f.bag, f.moreBags, f.refusal = nil, map[string]juju.Bag{kind + "-credentials:1": offers[kind]}, refusal
+		f.shows(juju.StateBlocked, message)
+		f.refusal = ""
+		f.settled()
+	}
+}
+
+func TestFaultsThatNoEmulatorShows(t *testing.T) {
+	blob := func(code string) *api.Error {
+		return &api.Error{Type: "blob_storage_exception", Reason: "Status code 403, <Error><Code>" + code + "</Code><Message>No.\nRequestId:1</Message></Error>"}
+	}
+	for want, answer := range map[string]*api.Error{
+		"^cannot reach Azure":                            nil,
+		"fix storage-account and endpoint":               {Type: "unknown_host_exception"},
+		"takes no keys":                                  blob("KeyBasedAuthenticationNotPermitted"),
+		"is disabled":                                    blob("AccountIsDisabled"),
+		"through the firewall":                           blob("AuthorizationFailure"),
+		"the store says: BlobImmutableDueToPolicy: No.$": blob("BlobImmutableDueToPolicy"),
+	} {
+		assert.Regexp(t, want, azureFault(relations.AzureStorageConnection{}, answer).Message)
+	}
+	for want, answer := range map[string]*api.Error{
+		"^cannot reach GCS":          nil,
+		"only Google's CAs":          {Type: "s_s_l_handshake_exception"},
+		"the store says: Slow down$": {Type: "storage_exception", Reason: "Slow down", CausedBy: &api.Error{Type: "google_json_response_exception", Reason: "429"}},
+	} {
+		assert.Regexp(t, want, gcsFault(relations.GCSConnection{}, answer).Message)
+	}
+}
+
+func TestTheOperatorsNamesAreNoSignsOfAFault(t *testing.T) {
+	answer := &api.Error{Type: "repository_exception", Reason: "path [ContainerNotFound/404 Not Found/Access Denied] is wrong"}
+	assert.Nil(t, azureFault(relations.AzureStorageConnection{}, answer))
+	assert.Nil(t, gcsFault(relations.GCSConnection{}, answer))
+	assert.Nil(t, s3Fault(relations.S3Connection{}, s3Options{}, "3.5.0", answer))
+}
+
+func TestANodeWithoutThePluginIsNamed(t *testing.T) {
+	f := newFake(t, "first", bucket{})
+	f.refusal, f.plugin = "red-index", azurePlugin
+	f.shows(juju.StateBlocked, "some nodes have no repository-s3 plugin: add it with their plugins resource: db-0")
+}
+
+func TestNewRatesWaitForABackupThatCanStillBeListed(t *testing.T) {
+	const rate = "max_snapshot_bytes_per_sec"
+	f := related(t)
+	f.pluginOptions, f.hold = juju.Bag{rate: " 1 KB", "max_restore_bytes_per_sec": "0"}, true
+	f.settled()
+	assert.Subset(t, f.repositories["s3-repository"].Settings, map[string]string{rate: "1kb", "max_restore_bytes_per_sec": "0"})
+	_, _, err := f.hook().Create(t.Context(), false)
+	require.NoError(t, err)
+
+	f.pluginOptions = nil
+	f.shows(juju.StateMaintenance, "once the work in it ends")
+	_, err = f.hook().List(t.Context(), "table")
+	require.NoError(t, err)
+	f.finish(stateSuccess)
+	f.settled()
+	assert.NotContains(t, f.repositories["s3-repository"].Settings, rate)
 }
 
 func TestAnEndpointHasOneDriver(t *testing.T) {

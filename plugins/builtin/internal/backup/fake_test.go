@@ -39,12 +39,14 @@ type fake struct {
 	target string
 	// refusal names the answer to each call that reaches the store.
 	refusal string
+	// plugin is the one that the node has.
+	plugin string
 	// reads and writes count the calls that reach the store.
 	reads, writes int
 }
 
 func newFake(t *testing.T, uuid string, shared bucket) *fake {
-	f := &fake{bucket: shared, repositories: map[string]definition{}, indices: map[string]bool{"books": true}, notes: map[string]string{}, outcome: stateSuccess}
+	f := &fake{bucket: shared, repositories: map[string]definition{}, indices: map[string]bool{"books": true}, notes: map[string]string{}, outcome: stateSuccess, plugin: s3Plugin}
 	f.rig = newRig(t, "http://node.test", f, uuid)
 	f.bag, f.contents = offered, newContents()
 	return f
@@ -59,7 +61,7 @@ func related(t *testing.T) *fake {
 
 func (f *fake) path(repository string) map[string]snapshot {
 	settings := f.repositories[repository].Settings
-	path := settings["bucket"] + "/" + settings["base_path"]
+	path := settings["bucket"] + settings["container"] + "/" + settings["base_path"]
 	if f.bucket[path] == nil {
 		f.bucket[path] = map[string]snapshot{}
 	}
@@ -117,7 +119,7 @@ func (f *fake) snapshots(method string, parts []string, decode func(any)) (answe
 	switch {
 	case len(parts) == 0:
 		return f.repositories, ""
-	case len(parts) == 1 && f.running != "" && parts[0] == "s3-repository":
+	case len(parts) == 1 && f.running != "" && parts[0] == f.target:
 		return nil, "in-use"
 	case len(parts) == 1 && method == http.MethodDelete:
 		delete(f.repositories, parts[0])
@@ -208,6 +210,8 @@ func (f *fake) others(method string, parts []string, decode func(any)) any {
 		return have
 	case "indices":
 		return []jsonMap{{"index": "books", "pri": "1"}}
+	case "plugins":
+		return jsonMap{"nodes": jsonMap{"a": jsonMap{"name": "db-0", "plugins": []jsonMap{{"name": f.plugin}}}}}
 	case "state":
 		if f.running != "" {
 			return jsonMap{"snapshots": jsonMap{"snapshots": []progress{{Name: f.running}}}}

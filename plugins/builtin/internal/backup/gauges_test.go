@@ -54,6 +54,7 @@ func TestTheAgeIsThatOfThisClustersLastGoodBackup(t *testing.T) {
 	assert.NotContains(t, other.gauges(), "age_seconds")
 
 	f.bag, f.refusal = with(offered, "bucket", "other"), "closed-port"
+	f.shows(juju.StateMaintenance, "moving the backups")
 	f.shows(juju.StateBlocked, "cannot connect")
 	assert.NotContains(t, f.gauges(), "age_seconds", "the backups of another place do not count")
 	f.bag, f.refusal = nil, ""

@@ -9,6 +9,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -46,7 +47,7 @@ type node struct {
 	refusal []byte
 }
 
-func startNode(t *testing.T, address string) *node {
+func startNode(t *testing.T, address string, mounts []pod.Mount, settings ...string) *node {
 	tools, err := pod.FindTools()
 	require.NoError(t, err)
 	image, err := pod.FindImage(workloads.Image3)
@@ -58,15 +59,18 @@ func startNode(t *testing.T, address string) *node {
 	n.rig = newRig(t, "http://"+address+":9200", n, "cluster at "+address)
 	n.pause = 100 * time.Millisecond
 	n.container, err = pod.Container{
-		Tools: tools, Image: image, Scratch: dir, Hostname: "node", UID: 1000, GID: 1000,
-		Env: []string{"AWS_EC2_METADATA_DISABLED=true", "OPENSEARCH_JAVA_OPTS=-Xms512m -Xmx512m -Djavax.net.ssl.trustStore=" + nodeHome + "/config/trust.p12"},
+		Tools: tools, Image: image, Scratch: dir, Hostname: "node", UID: 1000, GID: 1000, Mounts: mounts,
+		Env: []string{
+			"AWS_EC2_METADATA_DISABLED=true", "NO_GCE_CHECK=true", "GOOGLE_CLOUD_PROJECT=none",
+			"OPENSEARCH_JAVA_OPTS=-Xms512m -Xmx512m -Djavax.net.ssl.trustStore=" + nodeHome + "/config/trust.p12",
+		},
 	}.Start([]string{"sleep", "infinity"})
 	require.NoError(t, err)
 	n.provision(nil)
-	server := n.container.Command([]string{
+	server := n.container.Command(append([]string{
 		nodeHome + "/bin/opensearch", "-Ediscovery.type=single-node", "-Enetwork.host=" + address, "-Enode.store.allow_mmap=false",
 		"-Eplugins.security.disabled=true", "-Ecluster.routing.allocation.disk.threshold_enabled=false",
-	}, nil, nodeHome)
+	}, settings...), nil, nodeHome)
 	server.Stdout, server.Stderr = log, log
 	require.NoError(t, server.Start())
 	t.Cleanup(func() {
@@ -102,7 +106,7 @@ func (n *node) provision(store *Store) {
 	require.NoError(n.t, err)
 	entries, trusted := keystore.Entries{keystore.Seed: []byte("01234567890123456789")}, unrelated.CertPEM()
 	if store != nil {
-		entries[s3AccessKey], entries[s3SecretKey] = store.Secrets[s3AccessKey], store.Secrets[s3SecretKey]
+		maps.Copy(entries, store.Secrets)
 		trusted += strings.Join(store.TrustedCAs, "")
 	}
 	certs, err := pki.ParseCertificates(trusted)
@@ -124,6 +128,9 @@ func (n *node) offer(bag juju.Bag, changes ...string) {
 	n.bag = with(bag, changes...)
 	store, err := n.hook().store()
 	require.NoError(n.t, err)
+	if _, err := n.diff(); err != nil && store != nil {
+		require.Equal(n.t, errMoving, n.pass())
+	}
 	n.provision(store)
 	require.NotContains(n.t, n.call("POST /_nodes/reload_secure_settings", ""), "reload_exception")
 }
@@ -153,7 +160,8 @@ func (n *node) closed() string {
 // TestRealStore covers what depends on the ways of OpenSearch and its S3
 // plugin. The steps share two nodes, and each builds on those before it.
 func TestRealStore(t *testing.T) {
-	first, second := startNode(t, "127.66.0.1"), startNode(t, "127.66.0.2")
+	t.Parallel()
+	first, second := startNode(t, "127.66.0.1", nil), startNode(t, "127.66.0.2", nil)
 	ca, err := pki.NewCA("private", time.Now())
 	require.NoError(t, err)
 	pair, err := ca.Issue(pki.Request{CommonName: "s3", IPs: []net.IP{net.ParseIP(s3Host)}, Server: true, Lifetime: time.Hour}, time.Now())

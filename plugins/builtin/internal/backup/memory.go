@@ -43,6 +43,11 @@ type memory struct {
 // FormatVersion implements stored.Format.
 func (memory) FormatVersion() int { return 1 }
 
+// leaves reports whether the backups have gone to a store other than the wanted one, which may be nil.
+func (m memory) leaves(wanted *Store) bool {
+	return m.Location != "" && (wanted == nil || wanted.Location != m.Location)
+}
+
 func recall(cluster plugins.Cluster) (memory, error) {
 	m, err := stored.Decode[memory]([]byte(cluster.Remembered()))
 	if err != nil {

@@ -84,8 +84,12 @@ func (s Service) reconcile(ctx context.Context, m *memory) error {
 		return err
 	}
 	p := &pass{Service: s, memory: m, now: now, schedule: schedule, keep: keep}
+	badOption := s.Drivers.checkOptions(s.In)
 	if store == nil {
-		return cmp.Or(p.withdraw(ctx), badSchedule, badRetention, p.unrelated())
+		return cmp.Or(p.withdraw(ctx), badSchedule, badRetention, badOption, p.unrelated())
+	}
+	if m.leaves(store) {
+		return cmp.Or(p.leave(ctx), error(errMoving))
 	}
 	if p.repo, err = openRepository(ctx, s.Cluster, store, hookTimeout); err != nil {
 		return err
@@ -96,11 +100,9 @@ func (s Service) reconcile(ctx context.Context, m *memory) error {
 	} else if m.Schedule != opts.Schedule {
 		m.Schedule, m.Since = opts.Schedule, now
 	}
-	if m.Location != store.Location {
-		m.LastGood = time.Time{}
-	}
-	if m.Location != store.Location || p.schedule == nil {
-		m.Location, m.Running, m.Failed, m.Failure = store.Location, "", "", ""
+	m.Location = store.Location
+	if p.schedule == nil {
+		m.Running, m.Failed, m.Failure = "", "", ""
 	}
 	if err := p.run(ctx); err != nil {
 		m.Checked, m.CheckedAt = "", time.Time{}
@@ -111,7 +113,7 @@ func (s Service) reconcile(ctx context.Context, m *memory) error {
 		}
 		return fault
 	}
-	return cmp.Or(badSchedule, badRetention, p.status())
+	return cmp.Or(badSchedule, badRetention, badOption, p.status())
 }
 
 // pass is one run of Reconcile.
@@ -126,12 +128,12 @@ type pass struct {
 	unexpired error
 }
 
-// withdraw undoes the registration. The backups stay where they are.
-func (p *pass) withdraw(ctx context.Context) error {
-	noted, err := p.notedRegistration(ctx)
-	if err != nil || !noted && *p.memory == (memory{}) {
-		return err
-	}
+// errMoving ends the pass that has left a store. Only the next one brings the new store's keys.
+var errMoving = juju.Maintenance("moving the backups to another store")
+
+// leave removes the registrations, which OpenSearch refuses while a backup, restore or
+// deletion runs there. Until then Diff keeps the store's keys on the nodes.
+func (p *pass) leave(ctx context.Context) error {
 	repo, err := openRepository(ctx, p.Cluster, nil, hookTimeout)
 	if err != nil {
 		return err
@@ -139,6 +141,20 @@ func (p *pass) withdraw(ctx context.Context) error {
 	if err := repo.unregisterOthers(ctx); errors.Is(err, errBusy) {
 		return juju.Maintenance("removing the backup repository once the work in it ends")
 	} else if err != nil {
+		return err
+	}
+	*p.memory = memory{Schedule: p.memory.Schedule, Since: p.memory.Since}
+	p.Cluster.WakeAt(p.now)
+	return nil
+}
+
+// withdraw undoes the registration. The backups stay where they are.
+func (p *pass) withdraw(ctx context.Context) error {
+	noted, err := p.notedRegistration(ctx)
+	if err != nil || !noted && *p.memory == (memory{}) {
+		return err
+	}
+	if err := p.leave(ctx); err != nil {
 		return err
 	}
 	if err := removeDigestKey(p.In.Juju); err != nil {
@@ -176,7 +192,7 @@ func (p *pass) run(ctx context.Context) error {
 	}
 	if len(behind) == 0 {
 		if err := p.check(ctx); err != nil {
-			return err
+			return p.blameNodes(ctx, err)
 		}
 	}
 	if err := p.startDue(ctx); err != nil || len(behind) == 0 {
@@ -259,7 +275,7 @@ func (p *pass) status() error {
 	case p.unexpired != nil:
 		return p.report(p.unexpired)
 	case p.repo.store.unused != "":
-		return juju.Active("backups go to the store that was related first, not to that on %q: remove one", p.repo.store.unused)
+		return juju.Active("backups stay on %s, related first: remove that relation to move them, or remove %s", p.repo.store.endpoint, p.repo.store.unused)
 	}
 	return nil
 }

@@ -39,8 +39,11 @@ func TestAnIdlePassLeavesTheStoreAlone(t *testing.T) {
 
 func TestVerifiesAgain(t *testing.T) {
 	for name, change := range map[string]func(*fake){
-		"new secret key":       func(f *fake) { f.bag = with(offered, "secret-key", "new") },
-		"new bucket":           func(f *fake) { f.bag = with(offered, "bucket", "other") },
+		"new secret key": func(f *fake) { f.bag = with(offered, "secret-key", "new") },
+		"new bucket": func(f *fake) {
+			f.bag = with(offered, "bucket", "other")
+			f.shows(juju.StateMaintenance, "moving the backups")
+		},
 		"registration removed": func(f *fake) { delete(f.repositories, "s3-repository") },
 		"time passed":          func(f *fake) { f.now = f.wake },
 	} {
@@ -68,6 +71,7 @@ func TestEachFaultHasAStatusThatClears(t *testing.T) {
 		"closed-port":    "cannot connect to S3 endpoint https://s3.test",
 		"untrusted":      "https://s3.test is not trusted: set tls-ca-chain",
 		"not-tls":        "fails the TLS handshake",
+		"unencrypted":    "which may demand backup.s3_encryption in the plugins option; the store says: Access Denied",
 		"red-index":      "cannot use the backups in s3://snaps: ",
 	} {
 		t.Run(refusal, func(t *testing.T) {

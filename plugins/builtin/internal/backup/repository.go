@@ -92,6 +92,9 @@ func (r *repository) mainDefinition(writable bool) definition {
 func (r *repository) viewDefinition() definition {
 	view := r.mainDefinition(false)
 	maps.Copy(view.Settings, r.store.FailFast)
+	for _, rate := range rates {
+		delete(view.Settings, rate.Name)
+	}
 	return view
 }
 
@@ -211,7 +214,7 @@ func (r *repository) remove(ctx context.Context, names ...string) (done bool, er
 
 // send makes a call that may reach the store.
 func (r *repository) send(ctx context.Context, method string, request opensearch.Request, result any) error {
-	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	ctx, cancel := context.WithTimeout(ctx, max(r.timeout, r.store.Patience))
 	defer cancel()
 	return r.explain(r.api.Send(ctx, method, request, result))
 }

@@ -38,7 +38,9 @@ type rig struct {
 	// moreBags are the relations besides that one, with their providers' databags.
 	moreBags map[string]juju.Bag
 	options  options
-	behind   []juju.Unit
+	// pluginOptions are those of the backup plugin.
+	pluginOptions juju.Bag
+	behind        []juju.Unit
 
 	remembered string
 	// digestKey is the content of the secret, or nil.
@@ -58,9 +60,13 @@ func newRig(t *testing.T, url string, transport http.RoundTripper, uuid string) 
 // hook returns the service of a new hook.
 func (r *rig) hook() Service {
 	r.calls, r.wake = nil, time.Time{}
+	given := map[string]plugins.Value{}
+	for name, value := range r.pluginOptions {
+		given[name] = *plugins.Text(value)
+	}
 	return Service{Drivers: Registered(), Cluster: r, In: plugins.Input{
 		Juju: juju.NewClient(juju.Hook{Unit: r.unit}, r), Enabled: true, Version: r.version,
-		Installed: map[string]plugins.Installed{s3Plugin: {}},
+		Installed: map[string]plugins.Installed{s3Plugin: {}, azurePlugin: {}, gcsPlugin: {}}, Options: given, Remembered: r.remembered,
 	}}
 }
 
@@ -74,6 +80,9 @@ func (r *rig) pass() juju.Status {
 	}
 	return status
 }
+
+// diff returns what the plugin wants of the nodes.
+func (r *rig) diff() (plugins.Diff, error) { return Registered().Diff(r.hook().In) }
 
 func (r *rig) settled() {
 	r.t.Helper()

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -44,18 +43,18 @@ func (s3Driver) Data(in plugins.Input) (*Store, error) {
 	if err != nil || connection == nil {
 		return nil, err
 	}
-	// The keys would stop a node that starts without the plugin.
-	switch {
-	case in.Has(s3Plugin), slices.Contains(in.Added, s3Plugin):
-		return s3Store(*connection, in.Version), nil
-	case slices.Contains(in.Offered, s3Plugin):
-		return nil, juju.Waiting("waiting for the nodes to install %s", s3Plugin)
+	if err := requirePlugin(in, s3Plugin); err != nil {
+		return nil, err
 	}
-	return nil, juju.Blocked("the image has no %s plugin: add it with the plugins resource, or use an image that has it", s3Plugin).UntilEvent()
+	chosen, err := readS3Options(in)
+	if err != nil {
+		return nil, err
+	}
+	return s3Store(*connection, chosen, in.Version), nil
 }
 
-func s3Store(c relations.S3Connection, version string) *Store {
-	c.Region = cmp.Or(c.Region, "us-east-1")
+func s3Store(c relations.S3Connection, chosen s3Options, version string) *Store {
+	c.Region, c.StorageClass = cmp.Or(c.Region, "us-east-1"), cmp.Or(chosen.storageClass, c.StorageClass)
 	if c.Endpoint == "" {
 		c.Endpoint = "https://s3." + c.Region + ".amazonaws.com"
 		if strings.HasPrefix(c.Region, "cn-") {
@@ -66,10 +65,10 @@ func s3Store(c relations.S3Connection, version string) *Store {
 		Type:     "s3",
 		Plugin:   s3Plugin,
 		Location: c.String(),
-		Settings: s3Settings(c, version),
+		Settings: s3Settings(c, chosen, version),
 		FailFast: map[string]string{"max_retries": "1", "connection_timeout": "2s", "read_timeout": "5s"},
 		Secrets:  map[string][]byte{s3AccessKey: []byte(c.AccessKey), s3SecretKey: []byte(c.SecretKey)},
-		Diagnose: func(answer *api.Error) *FaultError { return s3Fault(c, version, answer) },
+		Diagnose: func(answer *api.Error) *FaultError { return s3Fault(c, chosen, version, answer) },
 	}
 	if c.CAChain != "" {
 		store.TrustedCAs = []string{c.CAChain}
@@ -77,7 +76,7 @@ func s3Store(c relations.S3Connection, version string) *Store {
 	return store
 }
 
-func s3Settings(c relations.S3Connection, version string) map[string]string {
+func s3Settings(c relations.S3Connection, chosen s3Options, version string) map[string]string {
 	protocol, _, _ := strings.Cut(c.Endpoint, "://")
 	amazon := false
 	if u, err := url.Parse(c.Endpoint); err == nil {
@@ -105,6 +104,14 @@ func s3Settings(c relations.S3Connection, version string) map[string]string {
 		// The default differs between releases, and some stores refuse the others.
 		settings["server_side_encryption_type"] = "bucket_default"
 	}
+	// Before 3.1 there is only the switch. Each version ignores the other's key, so
+	// with both the nodes encrypt throughout an upgrade.
+	switch chosen.encryption {
+	case encryptAES:
+		settings["server_side_encryption"], settings["server_side_encryption_type"] = "true", encryptAES
+	case encryptKMS:
+		settings["server_side_encryption_type"], settings["server_side_encryption_kms_key_id"] = encryptKMS, chosen.kmsKey
+	}
 	if in.Within(">=3.3") {
 		// The default client for deletes ignores the JVM's trust store.
 		settings["s3_async_client_type"] = "netty"
@@ -116,27 +123,15 @@ func s3Settings(c relations.S3Connection, version string) map[string]string {
 	return settings
 }
 
-func s3Fault(c relations.S3Connection, version string, answer *api.Error) *FaultError {
-	fault := func(format string, args ...any) *FaultError {
-		return &FaultError{Message: fmt.Sprintf(format, args...) + fmt.Sprintf(" in the provider on %q", s3Endpoint)}
-	}
+func s3Fault(c relations.S3Connection, chosen s3Options, version string, answer *api.Error) *FaultError {
+	fault := faultsOn(s3Endpoint)
 	if answer == nil {
 		return fault("S3 endpoint %s does not answer in time: check the server, or endpoint", c.Endpoint)
 	}
-	// The outer exceptions only name the repository and the path, which are
-	// the operator's text and could match anything.
-	var causes []string
-	for _, cause := range answer.Chain() {
-		causes = append(causes, cause.Type)
-		if cause.Type == "s3_exception" || cause.Type == "sdk_client_exception" {
-			causes = append(causes, cause.Reason)
-		}
-	}
-	has := func(signs ...string) bool {
-		return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(strings.Join(causes, "\n"), sign) })
-	}
+	found := causesOf(answer, "s3_exception", "sdk_client_exception")
+	has := found.has
 	switch {
-	case has("sun_cert_path_builder_exception", "validator_exception", "PKIX path"):
+	case found.untrusted():
 		untrusted := fault("the certificate of S3 endpoint %s is not trusted: set tls-ca-chain", c.Endpoint)
 		// Only 3.5 is known to read its trust store again at a reload.
 		if c.CAChain != "" && !strings.HasPrefix(version, "3.5.") {
@@ -149,15 +144,18 @@ func s3Fault(c relations.S3Connection, version string, answer *api.Error) *Fault
 		return fault("S3 endpoint %s fails the TLS handshake: check the scheme and port of endpoint", c.Endpoint)
 	case has("no_such_bucket_exception"):
 		return fault("S3 bucket %q does not exist: create it, or fix bucket", c.Bucket)
+	case has("storage class", "StorageClass"):
+		return found.quoted("S3 refuses the storage class: change backup.s3_storage_class, or the provider's storage-class")
+	case chosen.encryption != "" && has("ncrypt", "KMS", "kms:", "SSE"):
+		return found.quoted("S3 refuses the encryption: check backup.s3_encryption and the KMS key in the plugins option")
 	case has("Access Denied", "AccessDenied", "ncryption", "is not authorized"):
 		// The store knows the keys, so its policy is what refuses.
-		return &FaultError{Message: fmt.Sprintf("S3 denies the request: check the policy of bucket %q, which may demand encryption; the store says: %s",
-			c.Bucket, causes[len(causes)-1])}
+		return found.quoted("S3 denies the request: check the bucket's policy, which may demand backup.s3_encryption in the plugins option")
 	case has("Status Code: 403", "Status Code: 401"):
 		return fault("S3 refuses the keys for bucket %q: fix their permissions, or the credentials", c.Bucket)
 	case has("Status Code: 301", "the region '"):
 		return fault("S3 bucket %q is not in region %s: fix region and endpoint", c.Bucket, c.Region)
-	case has("connect_exception", "unknown_host_exception", "timeout_exception", "no_route_to_host_exception"):
+	case found.unreachable():
 		return fault("cannot connect to S3 endpoint %s: start the server, or fix endpoint", c.Endpoint)
 	}
 	return nil

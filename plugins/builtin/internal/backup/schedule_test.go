@@ -129,7 +129,7 @@ func TestWrongOptionsBlockAndTheLastScheduleGoesOn(t *testing.T) {
 	}
 	f := hourly(t, "")
 	f.bag = nil
-	f.shows(juju.StateBlocked, `integrate a provider on "s3-credentials"`)
+	f.shows(juju.StateBlocked, "integrate one of azure-credentials, gcs-credentials, s3-credentials")
 }
 
 func TestExpired(t *testing.T) {
