@@ -1,5 +1,7 @@
 get-password:
-  description: Show the password of admin or of a declared user, and the CA chain that verifies the nodes.
+  description: |
+    Show the password of admin or of a declared user, and the CA chain that verifies the
+    nodes. transport-ca is for the remote_cluster_cas of another cluster.
   params:
     username:
       type: string
@@ -68,9 +70,9 @@ list-plugins:
 
 plan:
   description: |
-    Show what new values of the options plugins, settings, objects and files would
-    change, and whether each change is live, needs a restart or is refused. It names
-    every mistake, and changes nothing.
+    Show what new values of the options plugins, settings, objects, files and
+    jvm_options would change, and whether each change is live, needs a restart or is
+    refused. It names every mistake, and changes nothing.
   params:
     plugins:
       type: string
@@ -84,6 +86,9 @@ plan:
     files:
       type: string
       description: The proposed files option. If left out, the current one.
+    jvm-options:
+      type: string
+      description: The proposed jvm_options option. If left out, the current one.
   additionalProperties: false
 
 diagnose:

@@ -59,9 +59,11 @@ options:
     default: ""
     description: |
       Comma list of cluster_manager, data, data.hot, data.warm, data.cold, ingest,
-      coordinating and ml. Empty gives cluster_manager, data and ingest, and ml
-      where the image has it. Once nodes have started, cluster_manager and data can
-      be added but not dropped. voting_only is refused: OpenSearch has no such role.
+      coordinating, ml, remote_cluster_client, search and, on 3.x, warm. Empty gives
+      cluster_manager, data and ingest, and ml where the image has it. Once nodes have
+      started, cluster_manager and data can be added but not dropped, and search and
+      warm not while an index needs them. voting_only is refused: OpenSearch has no
+      such role.
   profile:
     type: string
     default: testing
@@ -75,6 +77,14 @@ options:
     description: |
       Overrides the profile's heap, such as 512m or 16g. A change restarts the
       nodes one at a time.
+  jvm_options:
+    type: string
+    default: ""
+    description: |
+      Options for the nodes' JVM, one to a line, such as -XX:MaxGCPauseMillis=100.
+      A prefix such as 21-: keeps one to those versions of Java. A change restarts
+      the nodes one at a time, and a node that does not start with it goes back.
+      The heap is set by heap_size. At most 100 options and 8 KiB.
   suspend:
     type: string
     default: ""
@@ -104,6 +114,14 @@ options:
     description: |
       How long the certificates that the charm signs are valid, such as 90d or
       12h, and at least 1m. They are renewed with no restart after two thirds of it.
+  remote_cluster_cas:
+    type: string
+    default: ""
+    description: |
+      For cross-cluster search: the transport-ca that get-password shows on each other
+      cluster of this charm, in PEM. It applies with no restart. The nodes of those
+      clusters are trusted like this one's, so whoever controls them can read and
+      change all of its data.
   roles_mapping:
     type: string
     default: "{}"

@@ -27,7 +27,7 @@ var owners = map[string][]string{
 	"trust": {"Own.NextAuthority", "Own.Trust", "Own.HasKeyChoices", "Own.HasSigningKeys"},
 	"config": {
 		"Shared.Accepted", "Shared.Judged", "Shared.Heap", "Shared.Roles", "Shared.CertificateLifetime", "Shared.Rejected",
-		"Shared.Origins", "Shared.Plugins", "Shared.Fleet.Inherited",
+		"Shared.JVMOptions", "Shared.RemoteCAs", "Shared.Origins", "Shared.Plugins", "Shared.Fleet.Inherited",
 	},
 	"declared": {"Shared.Files"},
 	"access":   {"Shared.AdminReady", "Shared.AdminLogin", "Shared.Clients", "Shared.ClientsSwept", "Shared.Announced"},

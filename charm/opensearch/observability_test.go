@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/ulikunitz/xz"
 
+	"opensearch-charm/containers"
 	"opensearch-charm/internal/metrics"
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/peer"
@@ -246,6 +247,7 @@ func TestLogsGoToEachEndpointThatIsThere(t *testing.T) {
 	r.Unit(1).KillContainer()
 	r.settle()
 	assertTargets("http://a.test/moved", "https://b.test/push")
+	r.assertFollowed("audit", "deprecation", "indexing-slowlog", "search-slowlog")
 
 	a.remove()
 	r.settle()
@@ -253,5 +255,23 @@ func TestLogsGoToEachEndpointThatIsThere(t *testing.T) {
 	b.remove()
 	r.settle()
 	assertTargets()
+	r.assertFollowed()
 	r.requireActive()
+
+	r.configure("settings", "plugins.security.audit.type: log4j")
+	r.assertFollowed("audit")
+}
+
+// assertFollowed checks which services run beside the node and the watcher.
+func (r rig) assertFollowed(logs ...string) {
+	r.t.Helper()
+	for _, u := range r.Units() {
+		var running []string
+		for name, state := range fake.Must(u.Pebble.Services()) {
+			if state == containers.ServiceActive && strings.Contains(fake.Must(u.Pebble.Plan()).Services[name].Command, "tail") {
+				running = append(running, name)
+			}
+		}
+		assert.ElementsMatch(r.t, logs, running, u.Name)
+	}
 }

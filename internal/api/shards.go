@@ -25,6 +25,8 @@ type Copy struct {
 	Shard   int    `json:"shard"`
 	Primary bool   `json:"primary"`
 	State   string `json:"state"`
+	// SearchOnly marks a search replica, which never becomes the primary.
+	SearchOnly bool `json:"searchOnly"`
 	// Node and Target are node ids. Target is where a relocating copy goes.
 	Node   string `json:"node"`
 	Target string `json:"relocating_node"`

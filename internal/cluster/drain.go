@@ -54,10 +54,12 @@ func JudgeDrain(name string, roster Roster, copies []api.Copy) Drain {
 	}
 
 	stays := func(id string) bool { return slices.Contains(roster.Staying, roster.Members.Nodes[id]) }
-	safe, moving := map[shardID]bool{}, false
+	// A search replica stands in only for another of its kind.
+	safe, searchable, moving := map[shardID]bool{}, map[shardID]bool{}, false
 	for _, shard := range copies {
 		if stays(shard.Node) && (shard.State == api.Started || shard.State == api.Relocating && stays(shard.Target)) {
-			safe[shardID{shard.Index, shard.Shard}] = true
+			id := shardID{shard.Index, shard.Shard}
+			safe[id], searchable[id] = safe[id] || !shard.SearchOnly, true
 		}
 		moving = moving || shard.State == api.Relocating || shard.State == api.Initializing
 	}
@@ -66,7 +68,7 @@ func JudgeDrain(name string, roster Roster, copies []api.Copy) Drain {
 			continue
 		}
 		drain.Copies++
-		if !safe[shardID{shard.Index, shard.Shard}] {
+		if id := (shardID{shard.Index, shard.Shard}); !safe[id] && (!shard.SearchOnly || !searchable[id]) {
 			drain.Sole = append(drain.Sole, shard)
 		}
 	}

@@ -33,6 +33,11 @@ func shardOf(index string, number int, words string) []api.Copy {
 // Nodes a and b stay, while c and d leave. It is d that asks.
 func TestDrainRules(t *testing.T) {
 	books := func(words string) []api.Copy { return shardOf("books", 0, words) }
+	searched := func(words string) []api.Copy {
+		copies := books(words)
+		copies[len(copies)-1].SearchOnly = true
+		return copies
+	}
 	for claim, c := range map[string]struct {
 		copies    []api.Copy
 		down      string
@@ -52,6 +57,8 @@ func TestDrainRules(t *testing.T) {
 		"the only copy keeps the node that it is moving to":    {copies: books("a>d"), sole: []string{"books"}},
 		"another shard of the index is no second copy":         {copies: append(books("d"), shardOf("books", 1, "a")...), sole: []string{"books"}},
 		"the same shard of another index is no second copy":    {copies: append(books("d"), shardOf("films", 0, "a")...), sole: []string{"books"}},
+		"a search replica is no second copy":                   {copies: searched("d a"), sole: []string{"books"}},
+		"a search replica may go while the primary stays":      {copies: searched("a d"), done: true},
 		"an index is named once":                               {copies: append(books("d"), shardOf("books", 1, "d")...), sole: []string{"books"}},
 		"a spare copy with nowhere to go does not keep a node": {copies: books("d a b"), done: true},
 		"a spare copy may be waiting its turn while any moves": {copies: append(books("d a"), shardOf("films", 0, "c>b")...), wait: "replicas are moving"},

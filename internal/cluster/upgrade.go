@@ -236,6 +236,9 @@ func (u Upgrade) Pauses(r Rollout, pause Pause) bool {
 func UpgradeBlocker(copies []api.Copy, members api.Members, dataNodes int, name string) string {
 	replicated, elsewhere := map[shardID]bool{}, map[shardID]bool{}
 	for _, one := range copies {
+		if one.SearchOnly {
+			continue
+		}
 		key := shardID{one.Index, one.Shard}
 		serves := one.State == api.Started || one.State == api.Relocating
 		replicated[key] = replicated[key] || !one.Primary

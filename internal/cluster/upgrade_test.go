@@ -167,6 +167,9 @@ func TestUpgradeBlocker(t *testing.T) {
 	assert.Equal(t, only, UpgradeBlocker([]api.Copy{primary, replica(api.Initializing, "b")}, members, 2, "db-0"))
 	assert.Empty(t, UpgradeBlocker([]api.Copy{primary, replica(api.Started, "b")}, members, 2, "db-0"))
 	assert.Empty(t, UpgradeBlocker([]api.Copy{primary, replica(api.Unassigned, "")}, members, 2, "db-1"), "another node's shard")
+	searcher := api.Copy{Index: "logs", State: api.Started, Node: "b", SearchOnly: true}
+	assert.Equal(t, only, UpgradeBlocker([]api.Copy{primary, replica(api.Unassigned, ""), searcher}, members, 2, "db-0"), "a search replica takes no writes")
+	assert.Empty(t, UpgradeBlocker([]api.Copy{primary, searcher}, members, 2, "db-0"), "only a search replica was asked for")
 	assert.Empty(t, UpgradeBlocker([]api.Copy{primary}, members, 2, "db-0"), "no replica was asked for")
 	assert.Empty(t, UpgradeBlocker([]api.Copy{primary, replica(api.Unassigned, "")}, members, 1, "db-0"), "no other data node")
 }

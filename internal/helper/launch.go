@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -46,7 +47,7 @@ func (c container) launch(ctx context.Context) error {
 
 	err = c.arrangePlugins(ctx, image, staged.Inputs)
 	if err == nil && ctx.Err() == nil {
-		err = c.supervise(ctx, image, staged.HeapMiB, func() error {
+		err = c.supervise(ctx, image, staged, func() error {
 			run.Up = true
 			if err := os.RemoveAll(c.root + node.FailureFile); err != nil {
 				return err
@@ -90,14 +91,15 @@ func endingSignal(err error) syscall.Signal {
 }
 
 // supervise runs the node until it exits, and calls up once it serves HTTP.
-func (c container) supervise(ctx context.Context, image node.Image, heapMiB int64, up func() error) error {
-	dump, err := c.prepareLogs(image, heapMiB)
+func (c container) supervise(ctx context.Context, image node.Image, boot node.Boot, up func() error) error {
+	dump, err := c.prepareLogs(image, boot.HeapMiB)
 	if err != nil {
 		return err
 	}
 	// A node takes as long to stop as Pebble lets it.
 	cmd := c.command(context.WithoutCancel(ctx), image, "opensearch")
-	if dump {
+	// The variable wins over the files, and so would over the operator.
+	if dump && !slices.ContainsFunc(boot.JVMOptions(), func(line string) bool { return strings.HasSuffix(line, "HeapDumpOnOutOfMemoryError") }) {
 		cmd.Env = append(cmd.Env, "OPENSEARCH_JAVA_OPTS=-XX:+HeapDumpOnOutOfMemoryError "+os.Getenv("OPENSEARCH_JAVA_OPTS"))
 	}
 	output := c.capture(cmd)

@@ -52,6 +52,9 @@ const maxReason = 2000
 
 // explain picks from the output of a failed start the words that say why.
 func explain(output string, exit error) string {
+	if reason := jvmRefusal(output); reason != "" {
+		return shorten(reason)
+	}
 	var (
 		// The class names of a line such as "Caused by: a.B: c.D: message".
 		// OpenSearch's own exceptions also print as "B[message]; nested: D[cause];".
@@ -94,6 +97,23 @@ func explain(output string, exit error) string {
 		}
 	}
 	return shorten(strings.Join(reasons, "; "))
+}
+
+// jvmRefusal returns what a JVM said of its options when OpenSearch's script tried them
+// out, or "". A warning may name an option that is not at fault.
+func jvmRefusal(output string) string {
+	told := regexp.MustCompile(`(?s)starting java failed with \[\d+\]\n(.*?)\n\s+at org\.opensearch\.`).FindStringSubmatch(output)
+	if told == nil {
+		return ""
+	}
+	filler := regexp.MustCompile(`(?im)^(?:output|error):$|^.*\bwarning\b.*|^\s+at .*|Error: (?:Could not create the Java|A fatal exception).*|Error occurred during initialization of VM`)
+	var lines []string
+	for line := range strings.Lines(filler.ReplaceAllString(told[1], "")) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return strings.Join(lines, "; ")
 }
 
 func shorten(reason string) string {

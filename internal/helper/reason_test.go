@@ -59,7 +59,13 @@ func TestExplain(t *testing.T) {
 		"out of memory": {noise + "fatal error in thread [main], exiting\njava.lang.OutOfMemoryError: Java heap space" + frame, "Java heap space"},
 		"bad JVM option": {
 			`Exception in thread "main" java.lang.RuntimeException: starting java failed with [1]` + "\noutput:\n\nerror:\nUnrecognized VM option 'Typo'" + frame,
-			"starting java failed with [1]; Unrecognized VM option 'Typo'",
+			"Unrecognized VM option 'Typo'",
+		},
+		"bad JVM option after a warning of another": {
+			`Exception in thread "main" java.lang.RuntimeException: starting java failed with [1]` + "\noutput:\n\nerror:\n" +
+				"OpenJDK 64-Bit Server VM warning: Ignoring option Old; support was removed in 24.0\nUnrecognized VM option 'Typo'\n" +
+				"Error: Could not create the Java Virtual Machine.\nError: A fatal exception has occurred. Program will exit." + frame,
+			"Unrecognized VM option 'Typo'",
 		},
 		"bad heap":    {"Error occurred during initialization of VM\nInitial heap size set to a larger value\n", "Error occurred during initialization of VM; Initial heap size set to a larger value"},
 		"other words": {"one\ntwo\n\n", "exit status 1; last output: two"},

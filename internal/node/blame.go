@@ -49,6 +49,7 @@ func (l *Ledger) Served(boot Boot, verdicts setting.Verdicts) {
 	l.Reached(Joined, boot, verdicts)
 	// Without the live settings, whose verdicts go when they do.
 	l.Good, l.GoodLive = new(boot.Inputs.Static(verdicts)), liveDigest(boot.Inputs, verdicts)
+	l.GoodJVM = boot.jvmDigest()
 	l.GoodSecrets, l.Cleared = map[string]string{}, ""
 	for key, entry := range boot.Secrets.Entries {
 		l.GoodSecrets[key] = entry.Digest
@@ -70,7 +71,7 @@ func (l *Ledger) Reached(stage Stage, boot Boot, verdicts setting.Verdicts) {
 	}
 	for _, key := range l.Trial.Keys {
 		_, isSetting := boot.Inputs.Settings[key]
-		if _, isEntry := boot.Secrets.Entries[key]; isSetting || isEntry {
+		if _, isEntry := boot.Secrets.Entries[key]; isSetting || isEntry || slices.Contains(boot.JVMOptions(), key) {
 			delete(l.Withheld, key)
 		}
 	}
@@ -94,8 +95,13 @@ func (l *Ledger) Blame(failure Failure, baseline Inputs, verdicts setting.Verdic
 	accused := regexp.MustCompile(`did you mean \[[^\]]*\]`).ReplaceAllString(failure.Reason, "")
 	named := func(key string) bool { return strings.Contains(accused, "["+key+"]") }
 	changed := boot.Inputs.ChangedSince(good)
+	newOptions, namedOptions := boot.JVMOptions().Without(good.JVMOptions), boot.JVMOptions().namedIn(failure.Reason)
 	reject := func() {
 		l.Rejected = &Rejection{Inputs: boot.Inputs.Static(verdicts), Fallback: good, Epoch: boot.Epoch, Reason: failure.Reason}
+		if len(newOptions) > 0 && !slices.ContainsFunc(changed, named) {
+			// The JVM's own words often name no option.
+			l.Rejected.Reason = "with " + cmp.Or(namedOptions.String(), newOptions.String()) + ": " + failure.Reason
+		}
 	}
 	mayReject := !l.onFallback(boot, verdicts) && !boot.Inputs.SameStatic(good, verdicts)
 	proven := func(suspect func(key string, entry *Entry) bool) bool {
@@ -118,7 +124,10 @@ func (l *Ledger) Blame(failure Failure, baseline Inputs, verdicts setting.Verdic
 		_, old := good.Settings[key]
 		return old && strings.Contains(accused, "unknown setting ["+key+"]") && good.samePlugins(boot.Inputs)
 	}):
-	case mayReject && slices.ContainsFunc(changed, func(key string) bool { return named(key) && !verdicts.Live(key) }):
+	case len(namedOptions) > 0 && (l.Good == nil || !mayReject || boot.Inputs.sameOwn(good)):
+		// There are no other options to go back to: the node is new, or its JDK is.
+		l.withholdJVMOptions(failure, namedOptions)
+	case mayReject && (len(namedOptions) > 0 || slices.ContainsFunc(changed, func(key string) bool { return named(key) && !verdicts.Live(key) })):
 		reject()
 	case failure.Reached == Launched && l.GoodLive != liveDigest(boot.Inputs, verdicts) && !slices.ContainsFunc(changed, named) &&
 		// The API checks a value against the cluster's other settings, and a boot
@@ -133,6 +142,10 @@ func (l *Ledger) Blame(failure Failure, baseline Inputs, verdicts setting.Verdic
 	case failure.Reached == Launched && suspected(Withheld{KeystoreDigest: stored.Digest(boot.Secrets.Entries)}, func(key string, entry *Entry) bool {
 		return entry != nil && l.GoodSecrets[key] != entry.Digest
 	}):
+	case failure.Reached == Launched && len(boot.JVMOptions()) > 0 && l.GoodJVM != boot.jvmDigest():
+		// A new JDK may refuse an old option without naming it.
+		l.withholdJVMOptions(failure, boot.JVMOptions())
+		l.trial(failure).Keys = append(l.trial(failure).Keys, boot.JVMOptions()...)
 	case l.Trial != nil:
 		l.clearSuspects()
 	}
@@ -175,13 +188,23 @@ func (l *Ledger) withhold(failure Failure, how Withheld, suspect func(key string
 		}
 	}
 	for key, value := range found {
-		if l.Withheld == nil {
-			l.Withheld = map[string]Withheld{}
-		}
-		how.InputsDigest, how.Reason = InputsDigest(value, boot.Epoch, boot.Inputs), failure.Reason
-		l.Withheld[key] = how
+		l.keepFromNode(failure, how, key, value)
 	}
 	return slices.Sorted(maps.Keys(found))
+}
+
+func (l *Ledger) withholdJVMOptions(failure Failure, options JVMOptions) {
+	for _, line := range options {
+		l.keepFromNode(failure, Withheld{}, line, failure.Boot.Inputs.JVMOptions.Digest())
+	}
+}
+
+func (l *Ledger) keepFromNode(failure Failure, how Withheld, key, value string) {
+	if l.Withheld == nil {
+		l.Withheld = map[string]Withheld{}
+	}
+	how.InputsDigest, how.Reason = InputsDigest(value, failure.Boot.Epoch, failure.Boot.Inputs), failure.Reason
+	l.Withheld[key] = how
 }
 
 // onFallback reports whether the boot was the fallback less withheld keys, which

@@ -3,6 +3,7 @@ package node
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -19,6 +20,22 @@ type Inputs struct {
 	Install map[string]string `json:"install,omitempty"`
 	// Unload names plugins of the image, in order.
 	Unload []string `json:"unload,omitempty"`
+
+	JVMOptions JVMOptions `json:"jvm-options,omitempty"`
+}
+
+// apiOnly reports whether a setting stays out of the node's file. Those of a remote
+// cluster do, since a node that finds them there does not start while that cluster is down.
+func apiOnly(key string) bool {
+	rest, remote := strings.CutPrefix(key, "cluster.remote.")
+	return remote && strings.Contains(rest, ".") && rest != "node.attr"
+}
+
+// InFile returns the settings that the node's file holds.
+func (in Inputs) InFile() setting.Map {
+	settings := maps.Clone(in.Settings)
+	maps.DeleteFunc(settings, func(key string, _ setting.Value) bool { return apiOnly(key) })
+	return settings
 }
 
 // Static returns the inputs without the settings that the API is known to set.
@@ -44,7 +61,17 @@ func (in Inputs) WithLive(other Inputs, verdicts setting.Verdicts) Inputs {
 // SameStatic reports whether both differ only in what the API sets.
 func (in Inputs) SameStatic(other Inputs, verdicts setting.Verdicts) bool {
 	return maps.EqualFunc(in.Static(verdicts).Settings, other.Static(verdicts).Settings, setting.Value.Equal) &&
-		in.Heap == other.Heap && slices.Equal(in.Roles, other.Roles) && in.samePlugins(other)
+		in.sameOwn(other) && in.samePlugins(other)
+}
+
+// sameOwn compares what each application of a cluster chooses for itself.
+func (in Inputs) sameOwn(other Inputs) bool {
+	return in.Heap == other.Heap && slices.Equal(in.Roles, other.Roles) && slices.Equal(in.JVMOptions, other.JVMOptions)
+}
+
+func (in Inputs) withOwn(other Inputs) Inputs {
+	in.Heap, in.Roles, in.JVMOptions = other.Heap, other.Roles, other.JVMOptions
+	return in
 }
 
 func (in Inputs) samePlugins(other Inputs) bool {

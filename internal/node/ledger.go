@@ -1,8 +1,6 @@
 package node
 
 import (
-	"slices"
-
 	"opensearch-charm/internal/setting"
 	"opensearch-charm/internal/stored"
 )
@@ -22,8 +20,10 @@ type Ledger struct {
 	Good        *Inputs           `json:"good,omitempty"`
 	GoodLive    string            `json:"good-live,omitempty"`
 	GoodSecrets map[string]string `json:"good-secrets,omitempty"`
-	Rejected    *Rejection        `json:"rejected,omitempty"`
-	// Withheld holds single settings and keystore entries that stop a boot.
+	// GoodJVM is a digest of its JVM options, and of the version that took them.
+	GoodJVM  string     `json:"good-jvm,omitempty"`
+	Rejected *Rejection `json:"rejected,omitempty"`
+	// Withheld holds single settings, keystore entries and JVM options that stop a boot.
 	Withheld map[string]Withheld `json:"withheld,omitempty"`
 	// Blamed is the run whose failure is accounted for above.
 	Blamed string `json:"blamed,omitempty"`
@@ -63,18 +63,17 @@ func (r *Rejection) Covers(wanted Inputs, epoch string, verdicts setting.Verdict
 	return r != nil && r.Epoch == epoch && r.Inputs.SameStatic(wanted, verdicts)
 }
 
-// For returns the rejection as it applies to an application with another heap or
-// other roles. It returns nil if those may have been at fault.
-func (r *Rejection) For(heap Heap, roles Roles) *Rejection {
-	if r == nil || r.Inputs.Heap == heap && slices.Equal(r.Inputs.Roles, roles) {
+// For returns the rejection as it applies to an application with another heap, other
+// roles or other JVM options. It returns nil if those may have been at fault.
+func (r *Rejection) For(own Inputs) *Rejection {
+	if r == nil || r.Inputs.sameOwn(own) {
 		return r
 	}
-	if r.Inputs.Heap != r.Fallback.Heap || !slices.Equal(r.Inputs.Roles, r.Fallback.Roles) {
+	if !r.Inputs.sameOwn(r.Fallback) {
 		return nil
 	}
 	other := *r
-	other.Inputs.Heap, other.Inputs.Roles = heap, roles
-	other.Fallback.Heap, other.Fallback.Roles = heap, roles
+	other.Inputs, other.Fallback = r.Inputs.withOwn(own), r.Fallback.withOwn(own)
 	return &other
 }
 

@@ -58,8 +58,8 @@ func TestParseRoles(t *testing.T) {
 	} {
 		roles, err := ParseRoles(text, Image{})
 		require.NoError(t, err)
-		assert.NotNil(t, roles.Setting(), "null would give a node every role")
-		assert.Equal(t, want, fmt.Sprintf("%v manager=%v data=%v tier=%s", roles.Setting(), roles.Manager(), roles.Data(), roles.Tier()))
+		assert.NotNil(t, roles.Setting("3.5.0"), "null would give a node every role")
+		assert.Equal(t, want, fmt.Sprintf("%v manager=%v data=%v tier=%s", roles.Setting("3.5.0"), roles.Manager(), roles.Data(), roles.Tier()))
 	}
 	for text, want := range map[string]string{
 		"master": `"master" is no role`, "voting_only": "use cluster_manager", "coordinating,data": "no other role",
@@ -71,4 +71,23 @@ func TestParseRoles(t *testing.T) {
 	roles, err := ParseRoles("", Image{Plugins: map[string]Plugin{mlPlugin: {}}})
 	require.NoError(t, err)
 	assert.Contains(t, roles, "ml")
+}
+
+func TestRolesFollowTheVersion(t *testing.T) {
+	const two, three = "2.19.1", "3.5.0"
+	for _, c := range []struct{ version, text, want string }{
+		{two, "data,remote_cluster_client", "[data remote_cluster_client] cache="},
+		{two, "search", "[search] cache="},
+		{two, "search,data", "[data search] cache=10%"},
+		{two, "warm", "OpenSearch 2 has no role warm: use search"},
+		{three, "warm,ingest", "[ingest warm] cache=80%"},
+		{three, "search", "[search] cache="},
+		{three, "search,data", "a search node has no other role"},
+	} {
+		roles, err := ParseRoles(c.text, Image{Version: c.version})
+		assert.Contains(t, fmt.Sprintf("%v cache=%s %v", roles.Setting(c.version), roles.CacheSize(), err), c.want)
+	}
+	roles, err := ParseRoles("search", Image{Version: two})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"warm"}, roles.Setting(three), "an upgrade leaves a node what it was")
 }

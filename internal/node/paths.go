@@ -43,6 +43,9 @@ const (
 	AdminCertFile = Dir + "/admin.crt"
 	AdminKeyFile  = Dir + "/admin.key"
 
+	// UnansweredFile is the charm's too, and there only while JVM options are untried.
+	UnansweredFile = Dir + "/unanswered.json"
+
 	// Written by the helper.
 	RunFile     = Dir + "/run.json"
 	FailureFile = Dir + "/failure.json"

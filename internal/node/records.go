@@ -18,6 +18,8 @@ type Boot struct {
 	Restarts int `json:"restarts"`
 	// Epoch changes when inputs that failed deserve another try.
 	Epoch string `json:"epoch"`
+	// WithheldJVMOptions are those of Inputs that the files lack.
+	WithheldJVMOptions JVMOptions `json:"withheld-jvm-options,omitempty"`
 	Reloadable
 }
 
@@ -190,12 +192,12 @@ func (w Watch) Outdated(health string, nodes int) bool {
 // but whose value at boot a persistent setting hides.
 func RestartReasons(running, staged Boot, verdicts setting.Verdicts, covered []string) []string {
 	var reasons []string
-	for key, value := range staged.Inputs.Settings {
+	for key, value := range staged.Inputs.InFile() {
 		if booted, ok := running.Inputs.Settings[key]; !verdicts.Live(key) && (!ok || !booted.Equal(value)) {
 			reasons = append(reasons, key)
 		}
 	}
-	for key := range running.Inputs.Settings {
+	for key := range running.Inputs.InFile() {
 		if _, wanted := staged.Inputs.Settings[key]; !wanted && !slices.Contains(covered, key) {
 			reasons = append(reasons, key)
 		}
@@ -207,6 +209,7 @@ func RestartReasons(running, staged Boot, verdicts setting.Verdicts, covered []s
 		}
 	}
 	differs("heap", running.HeapMiB != staged.HeapMiB)
+	differs("JVM options", !slices.Equal(running.JVMOptions(), staged.JVMOptions()))
 	differs("roles", !slices.Equal(running.Inputs.Roles, staged.Inputs.Roles))
 	differs("plugins", !running.Inputs.samePlugins(staged.Inputs))
 	differs("secure settings", !maps.Equal(running.Secrets.Static(), staged.Secrets.Static()))

@@ -125,6 +125,7 @@ type Decisions struct {
 	Forced        string           `json:"forced,omitempty"`
 	AdminReady    bool             `json:"admin-ready,omitempty"`
 	Files         node.Files       `json:"files,omitempty"`
+	RemoteCAs     string           `json:"remote-cas,omitempty"`
 }
 
 // FormatVersion implements stored.Format.

@@ -31,6 +31,9 @@ type Shared struct {
 	Heap                node.Heap        `json:"heap"`
 	Roles               node.Roles       `json:"roles,omitempty"`
 	CertificateLifetime time.Duration    `json:"certificate-lifetime,omitempty"`
+	JVMOptions          node.JVMOptions  `json:"jvm-options,omitempty"`
+	// RemoteCAs is the PEM bundle of the CAs of other clusters. Members have the main's.
+	RemoteCAs string `json:"remote-cas,omitempty"`
 	// Rejected spares the other nodes what one failed to boot with.
 	Rejected *node.Rejection `json:"rejected,omitempty"`
 	Archived Archived        `json:"archived,omitzero"`
@@ -76,7 +79,7 @@ func (Shared) FormatVersion() int { return 1 }
 // Inputs returns all that the operator wants a node to start with.
 func (s Shared) Inputs() node.Inputs {
 	inputs := s.Accepted.Inputs()
-	inputs.Heap, inputs.Roles = s.Heap, s.Roles
+	inputs.Heap, inputs.Roles, inputs.JVMOptions = s.Heap, s.Roles, s.JVMOptions
 	return inputs
 }
 

@@ -45,6 +45,13 @@ func NewCA(commonName string, now time.Time) (*CA, error) {
 	return ParseCA(encodePEM(certificateBlock, der), keyPEM)
 }
 
+// LikeNewCA reports whether a certificate is valid now, and of the kind that NewCA makes.
+// That tells it from a company's or a public CA that is given by mistake, and proves nothing.
+func LikeNewCA(cert *x509.Certificate, now time.Time) bool {
+	return cert.IsCA && cert.MaxPathLenZero && cert.CheckSignatureFrom(cert) == nil &&
+		cert.NotAfter.After(cert.NotBefore.AddDate(caYears-1, 0, 0)) && now.After(cert.NotBefore) && now.Before(cert.NotAfter)
+}
+
 // ParseCA restores an authority from its CertPEM and KeyPEM.
 func ParseCA(certPEM, keyPEM string) (*CA, error) {
 	pair := Pair{CertPEM: certPEM, KeyPEM: keyPEM}

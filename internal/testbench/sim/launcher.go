@@ -108,6 +108,8 @@ func (u *Unit) tickLauncher() {
 			return
 		}
 		l.config, l.due = &config, r.now.Add(time.Duration(3+r.pick(6))*time.Second)
+	case slices.Contains(l.config.JVMOptions, "-XX:+PauseAtStartup"):
+		l.due = r.now.Add(time.Minute)
 	default:
 		started, err := r.Search.Start(*l.config)
 		if err != nil {

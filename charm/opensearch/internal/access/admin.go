@@ -85,7 +85,9 @@ func (p *Part) getPassword(ctx context.Context) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return map[string]string{"username": unit.AdminUser, "password": secret["password"], "ca-chain": p.Unit.ServedAuthorities()}, nil
+	return map[string]string{
+		"username": unit.AdminUser, "password": secret["password"], "ca-chain": p.Unit.ServedAuthorities(), "transport-ca": p.Unit.Authority.Roots(),
+	}, nil
 }
 
 // setPassword only stores the password. The pass that follows the commit gives

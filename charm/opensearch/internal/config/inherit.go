@@ -97,6 +97,7 @@ func (s *sources) refuseOnMember() error {
 	// A failover may have the policies that it will apply as the main.
 	if !s.Peers.Shared.Roles.Manager() {
 		given[unit.ClaimPolicyOption] = s.Unit.Options.ClaimPolicy != string(unit.DeleteOnScaledown)
+		given[remoteCAsOption] = s.Unit.Options.RemoteCAs != ""
 		given["backup_schedule"], given["backup_retention"] = s.Unit.Options.BackupSchedule != "", s.Unit.Options.BackupRetention != ""
 	}
 	for _, plugin := range plugins.Builtin() {

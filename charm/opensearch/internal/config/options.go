@@ -17,24 +17,39 @@ import (
 
 // acceptOptions reports each option that is wrong. The leader publishes the
 // others, so one that is wrong keeps its last good value on every unit.
-func (p *Part) acceptOptions(context.Context) error {
+func (p *Part) acceptOptions(ctx context.Context) error {
 	// An application that joins during an upgrade has no last good values yet.
 	first := p.Peers.Shared.Heap.Profile == ""
 	waits := p.Peers.Upgrading() && !first
 	accept := func(option string, err error, publish func()) {
 		if err != nil {
 			p.invalid = true
-			p.Report("config", juju.Blocked("%s: %v", option, err).UntilEvent())
+			status := juju.Blocked("%s: %v", option, err)
+			if !errors.As(err, new(inUseError)) {
+				status = status.UntilEvent()
+			}
+			p.Report("config", status)
 		} else if p.Unit.Leader && !waits {
 			publish()
 		}
 	}
-	roles, err := p.checkRoles()
+	roles, err := p.checkRoles(ctx)
 	accept("roles", err, func() { p.Peers.Shared.Roles = roles })
 	profile, err := p.checkProfile()
 	accept("profile", err, func() { p.Peers.Shared.Heap.Profile = profile })
 	heap, err := node.ParseHeapSize(p.Unit.Options.HeapSize, p.Node.Image.Memory)
 	accept("heap_size", err, func() { p.Peers.Shared.Heap.MiB = heap })
+	jvm, mistakes := node.ParseJVMOptions(p.Unit.Options.JVMOptions)
+	for _, mistake := range mistakes {
+		accept(jvmOption, mistake, nil)
+	}
+	if len(mistakes) == 0 {
+		accept(jvmOption, nil, func() { p.Peers.Shared.JVMOptions = jvm })
+	}
+	if !p.Peers.Shared.Fleet.Member {
+		cas, err := parseRemoteCAs(p.Unit.Options.RemoteCAs, p.Unit.Authority.Roots(), p.Now())
+		accept(remoteCAsOption, err, func() { p.Peers.Shared.RemoteCAs = cas })
+	}
 	lifetime, err := parseLifetime(p.Unit.Options.CertificateLifetime)
 	accept("certificate_lifetime", err, func() { p.Peers.Shared.CertificateLifetime = lifetime })
 	_, err = unit.ParseClaimPolicy(p.Unit.Options.ClaimPolicy)
@@ -45,26 +60,9 @@ func (p *Part) acceptOptions(context.Context) error {
 			// Like a main, it starts no node until all options are good.
 			p.Peers.Shared.Heap.Profile = ""
 		}
-		p.Peers.Shared.Rejected = cmp.Or(p.Peers.Shared.Fleet.Rejected.For(p.Peers.Shared.Heap, p.Peers.Shared.Roles), p.Peers.Shared.Rejected)
+		p.Peers.Shared.Rejected = cmp.Or(p.Peers.Shared.Fleet.Rejected.For(p.Peers.Shared.Inputs()), p.Peers.Shared.Rejected)
 	}
 	return nil
-}
-
-// checkRoles refuses to drop a role that the nodes may be using. Every node of
-// the application has the same roles, so none would be left to take over.
-func (p *Part) checkRoles() (node.Roles, error) {
-	const instead = "; to move it to another application, integrate that one and remove this"
-	roles, err := node.ParseRoles(p.Unit.Options.Roles, p.Node.Image)
-	had, started := p.Peers.Shared.Roles, p.Peers.Shared.Cluster.Name != ""
-	switch {
-	case err != nil:
-		return nil, err
-	case !roles.Manager() && (started && had.Manager() || !p.Peers.Shared.Fleet.Member):
-		return nil, errors.New("no node could be elected: add cluster_manager" + instead)
-	case !roles.Data() && started && had.Data():
-		return nil, errors.New("no node would be left to hold the shards: add data" + instead)
-	}
-	return roles, nil
 }
 
 func (p *Part) checkProfile() (string, error) {

@@ -35,7 +35,12 @@ func (p *Part) planChange(ctx context.Context) (map[string]string, error) {
 	}
 	// The parameters have the names of the options, and leave the rest as they are.
 	current, proposed := p.Unit.Options, p.Unit.Options
-	if err := p.Juju.ActionParams(&proposed); err != nil {
+	// But Juju's client takes no underscore in the name of a parameter.
+	params := struct {
+		*unit.Options
+		JVMOptions *string `json:"jvm-options"`
+	}{&proposed, &proposed.JVMOptions}
+	if err := p.Juju.ActionParams(&params); err != nil {
 		return nil, err
 	}
 	p.Unit.Options, p.sources.resolution = proposed, p.sources.resolve(ctx, proposed)
@@ -62,6 +67,15 @@ func (p *Part) planChange(ctx context.Context) (map[string]string, error) {
 			faults = append(faults, fault.Error())
 		}
 	}
+	jvm := planJVMOptions(p.Peers.Shared.JVMOptions, proposed.JVMOptions)
+	for _, fault := range jvm.Faults {
+		if proposed.JVMOptions == current.JVMOptions {
+			standing = append(standing, fault.Error())
+		} else {
+			faults = append(faults, fault.Error())
+		}
+	}
+	changes = append(changes, jvm.Changes...)
 	unsure := append(p.unsure(ctx, changes), declared.Unchecked...)
 	changes = append(changes, declared.Changes...)
 	rows, overall := [][]string{{"SOURCE", "KEY", "FROM", "TO", "EFFECT"}}, "no"

@@ -23,7 +23,7 @@ func (p *Part) shareRejection(context.Context) error {
 	}
 	p.Peers.Shared.Rejected = nil
 	for _, unit := range p.Peers.EveryUnit() {
-		if rejected := p.Peers.Of(unit).Rejected.For(p.Peers.Shared.Heap, p.Peers.Shared.Roles); rejected.Covers(wanted, p.Files.Epoch(), verdicts) {
+		if rejected := p.Peers.Of(unit).Rejected.For(wanted); rejected.Covers(wanted, p.Files.Epoch(), verdicts) {
 			p.Peers.Shared.Rejected = rejected
 			// This unit has written its files already.
 			p.Unit.WakeNow = true

@@ -26,6 +26,11 @@ func (p *Part) WantedInputs() node.Inputs {
 	if err == nil && (p.Node.Process.Failure.Run != "" || p.Node.Process.Active && p.Node.Process.Run.Boot.Inputs.Heap.MiB == heap) {
 		inputs.Heap.MiB = heap
 	}
+	// So would one whose JDK fails or hangs on an option that it does not name.
+	options, mistakes := node.ParseJVMOptions(p.Unit.Options.JVMOptions)
+	if len(mistakes) == 0 && (!p.Node.Process.Up() || slices.Equal(p.Node.Process.Run.Boot.Inputs.JVMOptions, options)) {
+		inputs.JVMOptions = options
+	}
 	return p.ForThisVersion(inputs)
 }
 

@@ -174,6 +174,7 @@ func (p *Part) decisions() (peer.Decisions, error) {
 		Term: shared.Fleet.Term, Failover: shared.Fleet.Failover, Apps: apps, Secret: secret, Secrets: shared.Secrets, Files: shared.Files,
 		Accepted: shared.Accepted, Judged: shared.Judged, Rejected: shared.Rejected, Restarts: shared.Restarts, Retries: shared.Retries,
 		RestartDigest: shared.RestartDigest, Turn: shared.Turn, Forced: shared.Forced, AdminReady: shared.AdminReady, Cluster: shared.Cluster,
+		RemoteCAs: shared.RemoteCAs,
 	}
 	return decided, err
 }

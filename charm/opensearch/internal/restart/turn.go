@@ -18,6 +18,9 @@ func (p *Part) announceDigest(context.Context) error {
 	if p.Peers.Shared.Fleet.Member {
 		mains, _, _ := strings.Cut(p.Peers.Shared.RestartDigest, "+")
 		p.Peers.Shared.RestartDigest = mains + "+" + stored.Digest(p.Peers.Shared.Heap, p.Peers.Shared.Roles, p.Peers.Shared.Restarts)
+		if options := p.Peers.Shared.JVMOptions; len(options) > 0 {
+			p.Peers.Shared.RestartDigest += stored.Digest(options)
+		}
 	}
 	if !p.Unit.LeadsMain {
 		return nil

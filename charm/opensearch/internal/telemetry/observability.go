@@ -118,8 +118,9 @@ func (p *Part) offerDashboard(context.Context) error {
 	return p.grafana.SetDashboard(relations.Dashboard{Charm: p.Charm.Metadata.Name, Name: "opensearch", JSON: dashboard})
 }
 
-// forwardLogs has Pebble send the output of the node and the watcher to each
-// Loki unit. A new container has no layers, and gets them in its first pass.
+// forwardLogs has Pebble send the output of the node and the watcher, and the
+// node's other logs, to each Loki unit. A new container has no layers, and gets
+// them in its first pass.
 func (p *Part) forwardLogs(context.Context) error {
 	if p.Node.Image.Version == "" {
 		return nil
@@ -129,5 +130,16 @@ func (p *Part) forwardLogs(context.Context) error {
 	if err != nil && !errors.As(err, new(juju.Status)) {
 		return err
 	}
-	return p.Files.ForwardLogs(loggingEndpoint, urls, p.loki.Labels(p.Charm.Metadata.Name))
+	if err := p.Files.ForwardLogs(loggingEndpoint, urls, p.loki.Labels(p.Charm.Metadata.Name)); err != nil {
+		return err
+	}
+	related := len(urls) > 0
+	// With no Loki, audit events still go to the container's output, which a site may collect.
+	_, audits := p.Peers.Shared.Inputs().Settings["plugins.security.audit.type"]
+	return errors.Join(
+		p.Files.FollowLog("audit", "_audit.log", related || audits),
+		p.Files.FollowLog("deprecation", "_deprecation.log", related),
+		p.Files.FollowLog("search-slowlog", "_index_search_slowlog.log", related),
+		p.Files.FollowLog("indexing-slowlog", "_index_indexing_slowlog.log", related),
+	)
 }

@@ -71,7 +71,9 @@ func (p *Part) WriteCertificates() (node.Certificates, error) {
 		return node.Certificates{}, err
 	}
 	roots := p.Unit.Authority.Roots()
-	if err := p.Files.WriteCA(roots); err != nil {
+	// The CAs of other clusters vouch for nodes alone. On HTTP they would for administrators.
+	nodeRoots := roots + p.Peers.Shared.RemoteCAs
+	if err := p.Files.WriteCAs(roots, nodeRoots); err != nil {
 		return node.Certificates{}, err
 	}
 	transport, err := p.sign(workload.Transport, p.transportRequest(), keys[workload.Transport])
@@ -82,9 +84,9 @@ func (p *Part) WriteCertificates() (node.Certificates, error) {
 	if err != nil {
 		return node.Certificates{}, err
 	}
-	cas := strings.Join(unit.RootDigests(roots), " ")
 	written := node.Certificates{
-		Transport: stored.Digest(transport.CertPEM), HTTP: stored.Digest(served.CertPEM), Authority: root, TransportCAs: cas, HTTPCAs: cas,
+		Transport: stored.Digest(transport.CertPEM), HTTP: stored.Digest(served.CertPEM), Authority: root,
+		TransportCAs: strings.Join(unit.RootDigests(nodeRoots), " "), HTTPCAs: strings.Join(unit.RootDigests(roots), " "),
 	}
 	if leaf, err := transport.Leaf(); err == nil {
 		written.TransportEnd = leaf.NotAfter.Unix()

@@ -44,6 +44,9 @@ func (p *Part) rotateCA(ctx context.Context) (map[string]string, error) {
 	}
 	authority := p.Unit.Authority
 	switch stage := authority.Rotation.Stage; {
+	case stage == "" && given == "" && p.Peers.Shared.RemoteCAs != "":
+		return nil, errors.New("other clusters trust this CA: give a grace, such as grace=48h, " +
+			"in which to put the new transport-ca of get-password into their remote_cluster_cas")
 	case stage == "":
 		if authority.Rotation, err = p.firstStage(); err != nil {
 			return nil, err

@@ -45,6 +45,8 @@ type Options struct {
 	Roles               string        `json:"roles"`
 	Profile             string        `json:"profile"`
 	HeapSize            string        `json:"heap_size"`
+	JVMOptions          string        `json:"jvm_options"`
+	RemoteCAs           string        `json:"remote_cluster_cas"`
 	Suspend             string        `json:"suspend"`
 	Pause               string        `json:"pause_after_unit_refresh"`
 	ClaimPolicy         string        `json:"volume_claim_delete_policy"`

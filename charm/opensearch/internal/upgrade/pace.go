@@ -7,6 +7,7 @@ import (
 
 	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/kube"
+	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/peer"
 	"opensearch-charm/juju"
 )
@@ -222,6 +223,12 @@ func (p *Part) upgradeBlocker(ctx context.Context, next cluster.Pod) (blocker st
 	copies, copiesErr := p.Live.Copies(ctx)
 	if err := errors.Join(healthErr, copiesErr); err != nil {
 		return "", false, err
+	}
+	// OpenSearch counts data, warm and search nodes alike, though one kind takes no replica of another's.
+	if roles := p.Peers.Shared.Roles; roles.Data() {
+		health.DataNodes = min(health.DataNodes, p.Peers.CountStaying(roles, node.Roles.Data))
+	} else if roles.Warm() {
+		health.DataNodes = min(health.DataNodes, p.Peers.CountStaying(roles, node.Roles.Warm))
 	}
 	blocker = cluster.UpgradeBlocker(copies, p.Live.Members, health.DataNodes, next.Name)
 	return blocker, blocker != "", nil

@@ -31,9 +31,9 @@ func (f *Files) pairFiles(use Use) pairFiles {
 	return pairFiles{f.Node.configFile("charm/"+string(use)+".crt", nil), f.Node.configFile("charm/"+string(use)+".key", nil)}
 }
 
-// WriteCA writes the roots that vouch for other nodes and for administrators.
-func (f *Files) WriteCA(bundle string) error {
-	return f.container.Write(f.Node.configFile("charm/ca.crt", []byte(bundle)))
+// WriteCAs writes the roots that vouch for administrators, and those that vouch for nodes.
+func (f *Files) WriteCAs(http, transport string) error {
+	return f.container.Write(f.Node.configFile("charm/ca.crt", []byte(http)), f.Node.configFile("charm/transport-ca.crt", []byte(transport)))
 }
 
 // ReadPair returns what the files hold, with "" for one that is missing.

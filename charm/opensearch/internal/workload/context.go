@@ -16,7 +16,7 @@ const nodeContext = "node"
 type nodeData struct {
 	ClusterName, Name, Host string
 	Roles                   []string
-	Tier                    string
+	Tier, CacheSize         string
 	Founder                 bool
 	Seeds                   []string
 	TransportPort           int
@@ -25,6 +25,7 @@ type nodeData struct {
 	AllowMmap        bool
 	HeapMiB          int64
 	TrustStore       string
+	JVMOptions       []string
 	AdminDN, NodesDN string
 
 	Settings setting.Map
@@ -34,12 +35,15 @@ func (f *Files) nodeData() nodeData {
 	inputs, name := f.Staged.Inputs, f.Juju.Unit.Pod()
 	data := nodeData{
 		ClusterName: f.Peers.Shared.Cluster.Name, Name: name, Host: f.Node.Image.Host,
-		Roles: inputs.Roles.Setting(), Tier: inputs.Roles.Tier(),
+		Roles: inputs.Roles.Setting(f.Node.Image.Version), Tier: inputs.Roles.Tier(),
 		TransportPort: node.TransportPort,
 		DataDir:       node.DataDir, LogsDir: node.LogsDir,
-		AllowMmap: f.Node.Image.AllowsMmap(), HeapMiB: f.Staged.HeapMiB,
+		AllowMmap: f.Node.Image.AllowsMmap(), HeapMiB: f.Staged.HeapMiB, JVMOptions: f.Staged.JVMOptions().Lines(),
 		AdminDN: unit.AdminRequest(0).DN(), NodesDN: unit.NodesDN,
-		Settings: inputs.Settings,
+		Settings: inputs.InFile(),
+	}
+	if _, set := inputs.Settings["node.search.cache.size"]; !set {
+		data.CacheSize = inputs.Roles.CacheSize()
 	}
 	// Once any node has been in the cluster, founding it again would make a second.
 	formed := f.Peers.StayingWhere(func(u peer.Unit) bool {

@@ -46,6 +46,7 @@ func (f *Files) chooseInputs(context.Context) error {
 	inputs.Install = maps.Clone(inputs.Install)
 	f.Staged.Inputs, f.Staged.Epoch, f.Staged.Restarts = inputs, epoch, f.Peers.Shared.Restarts
 	f.Staged.HeapMiB = inputs.Heap.Size(f.Node.Image.Memory)
+	f.Staged.WithheldJVMOptions = f.withheldJVMOptions()
 
 	for _, key := range slices.Sorted(maps.Keys(inputs.Settings)) {
 		if f.withheld(key, inputs.Settings[key].String(), "") {
@@ -73,7 +74,7 @@ func (f *Files) adoptRejection(rejected node.Rejection) *node.Rejection {
 	return &rejected
 }
 
-// withheld reports whether a setting or keystore entry would stop the node from
+// withheld reports whether a setting, keystore entry or JVM option would stop the node from
 // booting, and tells the operator. See node.Withheld for keystoreDigest.
 func (f *Files) withheld(key, value, keystoreDigest string) bool {
 	known, ok := f.Volume.Ledger.Withheld[key]
@@ -83,7 +84,7 @@ func (f *Files) withheld(key, value, keystoreDigest string) bool {
 	if known.Live || f.Volume.Ledger.Trial.Suspects(key) {
 		return true
 	}
-	f.Report("boot", juju.Blocked("%s is left out: remove or correct it; the node did not start with it: %s", key, known.Reason).UntilEvent())
+	f.Report("boot", juju.Blocked("%s is left out: remove or correct it; the node did not start with it: %s", node.ShowJVMOption(key), known.Reason).UntilEvent())
 	return true
 }
 

@@ -73,7 +73,7 @@ func (n *Node) observeProcess() error {
 	n.Peers.Own.Up, n.Peers.Own.Booted, n.Peers.Own.Installed, n.Peers.Own.Unloaded = n.Process.Up(), nil, nil, nil
 	n.Peers.Own.Failing = failure.Run != ""
 	if n.Process.Active {
-		n.Peers.Own.Booted = slices.Sorted(maps.Keys(run.Boot.Inputs.Settings))
+		n.Peers.Own.Booted = slices.Sorted(maps.Keys(run.Boot.Inputs.InFile()))
 		n.Peers.Own.Unloaded = run.Boot.Inputs.Unload
 	}
 	if n.Process.Up() {

@@ -123,7 +123,7 @@ func (n *Node) mayRepair(ctx context.Context) bool {
 func (v *Volume) failureToServe() node.Failure {
 	run, verdicts := v.Node.Process.Run, v.Peers.Shared.Accepted.Verdicts
 	good := cmp.Or(v.Ledger.Good, new(v.Files.baseline()))
-	with := cmp.Or(cluster.Some(run.Boot.Inputs.Static(verdicts).ChangedSince(good.Static(verdicts))), "its heap, roles or plugins")
+	with := cmp.Or(cluster.Some(run.Boot.Inputs.Static(verdicts).ChangedSince(good.Static(verdicts))), "its heap, roles, JVM options or plugins")
 	if v.Live.Local != nil {
 		return node.Failure{Run: run.ID, Boot: run.Boot, Reached: node.Answering, Reason: fmt.Sprintf("with %s it joins no cluster", with)}
 	}

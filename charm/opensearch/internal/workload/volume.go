@@ -60,6 +60,7 @@ func (v *Volume) updateLedger(ctx context.Context) error {
 		return nil
 	}
 	v.Report("volume", v.judgeServing(ctx))
+	v.Report("volume", v.judgeJVMOptions(ctx))
 	if v.Node.Process.Failure.Run != "" {
 		v.blame(v.Node.Process.Failure)
 	}

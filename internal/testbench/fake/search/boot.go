@@ -97,6 +97,9 @@ func (n *Network) ReadConfig(machine Machine) (Config, error) {
 	return c, err
 }
 
+// GoneJVMOption is one that the JDK of the 2.x image has, and that of 3.x has not.
+const GoneJVMOption = "-XX:+UseEmptySlotsInSupers"
+
 var heapOption = regexp.MustCompile(`^-Xm([sx])(\d+)([mg])$`)
 
 func (c *Config) readJVMOptions() error {
@@ -123,6 +126,12 @@ func (c *Config) readJVMOptions() error {
 				if heap[match[1]], _ = strconv.ParseInt(match[2], 10, 64); match[3] == "g" {
 					heap[match[1]] <<= 10
 				}
+			case strings.HasPrefix(line, "-XX:+NoSuch"), line == GoneJVMOption && !strings.HasPrefix(c.Version, "2."):
+				return refuse("Unrecognized VM option '%s'", strings.TrimPrefix(line, "-XX:+"))
+			case strings.HasPrefix(line, "-XX:G1NewSizePercent=") && !slices.Contains(c.JVMOptions, "-XX:+UnlockExperimentalVMOptions"):
+				return refuse("VM option 'G1NewSizePercent' is experimental and must be enabled via -XX:+UnlockExperimentalVMOptions.")
+			case line == "-Xss1k":
+				return refuse("The Java thread stack size specified is too small. Specify at least 144k")
 			case line[0] != '-', strings.HasPrefix(line, "-Xm"):
 				return refuse("encountered improperly formatted JVM option in [%s]: [%s]", name, line)
 			}

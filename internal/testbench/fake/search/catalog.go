@@ -88,6 +88,7 @@ func catalog() map[string]Setting {
 		watermark + "high":        {Kind: Dynamic, Default: "90%", Valid: size},
 		watermark + "flood_stage": {Kind: Dynamic, Default: "95%", Valid: size},
 		"logger.*":                {Kind: Dynamic},
+		"cluster.remote.*.seeds":  {Kind: Dynamic},
 
 		"action.auto_create_index":           {Kind: Dynamic, Default: "true"},
 		"cluster.max_shards_per_node":        {Kind: Dynamic, Default: "1000", Valid: integer},
@@ -127,7 +128,7 @@ func catalog() map[string]Setting {
 		"azure.client.*.key":     {Kind: Reloadable, Plugin: Azure},
 	}
 	for key := range strings.FieldsSeq(`cluster.name cluster.initial_cluster_manager_nodes node.name node.roles node.attr.*
-		path.data path.logs network.host http.bind_host http.port transport.port discovery.seed_providers`) {
+		node.search.cache.size path.data path.logs network.host http.bind_host http.port transport.port discovery.seed_providers`) {
 		known[key] = Setting{}
 	}
 	return known

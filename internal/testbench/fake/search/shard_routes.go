@@ -61,6 +61,9 @@ func (n *Network) shardRoutes() {
 		indices := object{}
 		for name, index := range r.Cluster.Indices {
 			settings := object{"index.knn": strconv.FormatBool(index.Vectors)}
+			if index.StoreType != "" {
+				settings["index.store.type"] = index.StoreType
+			}
 			if index.SpaceType != "" {
 				settings["index.knn.space_type"] = index.SpaceType
 			}

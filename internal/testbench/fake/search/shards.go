@@ -24,6 +24,8 @@ type Index struct {
 	Require string
 	// Vectors says that it needs k-NN.
 	Vectors bool
+	// StoreType is its index.store.type, if it sets one.
+	StoreType string
 	// SpaceType is its index.knn.space_type, if it sets one.
 	SpaceType string
 	// Analyzer is the type of its default analyzer, if it sets one.
