@@ -1,7 +1,7 @@
 get-password:
   description: |
-    Show the password of admin or of a declared user, and the CA chain that verifies the
-    nodes. transport-ca is for the remote_cluster_cas of another cluster.
+    Show the password of admin or of a declared user, the URLs to call, and the CA chain
+    that verifies the nodes. transport-ca is for the remote_cluster_cas of another cluster.
   params:
     username:
       type: string

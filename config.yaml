@@ -122,6 +122,22 @@ options:
       cluster of this charm, in PEM. It applies with no restart. The nodes of those
       clusters are trusted like this one's, so whoever controls them can read and
       change all of its data.
+  certificate_extra_sans:
+    type: string
+    default: ""
+    description: |
+      Comma list of up to 100 more DNS names and IP addresses for the nodes' HTTP
+      certificates, such as "search.example.com,192.0.2.7". No node restarts.
+  expose_external:
+    type: string
+    default: "false"
+    description: |
+      "nodeport" or "loadbalancer" keeps a Service of that type, named <app>-external,
+      for clients outside the Kubernetes cluster. It needs juju trust. "false" deletes it.
+  loadbalancer_extra_annotations:
+    type: string
+    default: ""
+    description: YAML or JSON map of annotations for that Service, while it is a load balancer.
   roles_mapping:
     type: string
     default: "{}"

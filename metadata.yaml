@@ -59,6 +59,9 @@ provides:
   grafana-dashboard:
     interface: grafana_dashboard
     optional: true
+  send-ca-cert:
+    interface: certificate_transfer
+    optional: true
 
 requires:
   peer-cluster:
@@ -67,6 +70,10 @@ requires:
     optional: true
   certificates:
     interface: tls-certificates
+    limit: 1
+    optional: true
+  ingress:
+    interface: ingress
     limit: 1
     optional: true
   s3-credentials:

@@ -1,6 +1,8 @@
 package relations
 
 import (
+	"errors"
+
 	"opensearch-charm/internal/pki"
 	"opensearch-charm/juju"
 )
@@ -51,4 +53,39 @@ func ReadTransferred(client *juju.Client, endpoint string) (string, error) {
 		}
 	}
 	return pki.Bundle(bundles...), r.err()
+}
+
+// Transfer gives a PEM bundle to every requirer on an endpoint that provides the
+// interface, and reports whether there is any. Every unit must call it.
+//
+// The bundle is one item of the list, since traefik-k8s writes all the items of a
+// relation to the same file.
+func Transfer(client *juju.Client, endpoint, bundle string, leader bool) (related bool, _ error) {
+	relations, err := client.Relations(endpoint)
+	if err != nil || len(relations) == 0 {
+		return false, err
+	}
+	shared, sharedErr := jsonBag(map[string]any{"certificates": []string{bundle}, "version": 1})
+	first, firstErr := jsonBag(map[string]any{"ca": bundle, "certificate": bundle, "chain": []string{bundle}})
+	if err := errors.Join(sharedErr, firstErr); err != nil {
+		return true, err
+	}
+	for _, relation := range relations {
+		asked, err := RemoteBag(client, relation)
+		if err != nil {
+			return true, err
+		}
+		// A requirer of the first version names none, and reads the units' databags.
+		own := first
+		if asked["version"] == "1" {
+			own = juju.Bag{"ca": "", "certificate": "", "chain": ""}
+		}
+		if err = ignoreGone(client.UpdateUnitBag(relation, own)); err == nil && leader {
+			err = Publish(client, relation, shared)
+		}
+		if err != nil {
+			return true, err
+		}
+	}
+	return true, nil
 }

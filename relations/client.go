@@ -41,6 +41,8 @@ type ClientRequest struct {
 	// Roles names the other roles that are asked for.
 	Roles  []string
 	Entity ClientEntity
+	// External asks for endpoints that can be reached from outside the Kubernetes cluster.
+	External bool
 	// Ignored names the parts of the request that have no effect.
 	Ignored []string
 	// Err says why the request cannot be served.
@@ -138,7 +140,7 @@ func parseClientV0(bag juju.Bag) ([]ClientRequest, error) {
 	asked := wireRequest{
 		Resource: bag["index"], Roles: bag["extra-user-roles"], GroupRoles: bag["extra-group-roles"],
 		EntityType: bag["entity-type"], EntitySecret: bag["requested-entity-secret"], EntityRights: []byte(bag["entity-permissions"]),
-		MutualTLS: cmp.Or(bag["secret-mtls"], bag["mtls-cert"]), ExternalAccess: bag["external-node-connectivity"] == "true",
+		MutualTLS: cmp.Or(bag["secret-mtls"], bag["mtls-cert"]), ExternalAccess: strings.EqualFold(bag["external-node-connectivity"], "true"),
 	}
 	if asked.Resource == "" && asked.EntityType == "" {
 		return nil, nil
@@ -187,7 +189,7 @@ func parseClientV1(text string) ([]ClientRequest, error) {
 }
 
 func (w wireRequest) request() ClientRequest {
-	request := ClientRequest{ID: w.ID, Index: w.Resource, salt: w.Salt}
+	request := ClientRequest{ID: w.ID, Index: w.Resource, External: w.ExternalAccess, salt: w.Salt}
 	request.Entity, request.Err = w.entity()
 	roles := w.Roles
 	if request.Entity.Type == EntityGroup {
@@ -209,9 +211,6 @@ func (w wireRequest) request() ClientRequest {
 	}
 	if w.MutualTLS != "" {
 		request.Ignored = append(request.Ignored, "mtls-cert")
-	}
-	if w.ExternalAccess {
-		request.Ignored = append(request.Ignored, "external-node-connectivity")
 	}
 	switch problem := indexNameProblem(w.Resource); {
 	case request.Err != nil:

@@ -13,10 +13,20 @@ import (
 type ClientService struct {
 	// Endpoints are of the form host:port.
 	Endpoints []string
+	// External, if there are any, take their place for a request that asks for them.
+	External []string
 	// Version is that of OpenSearch.
 	Version string
 	// CA is the PEM bundle that the nodes' certificates verify against.
 	CA string
+}
+
+func (s ClientService) endpointsFor(request ClientRequest) string {
+	endpoints := s.Endpoints
+	if request.External && len(s.External) > 0 {
+		endpoints = s.External
+	}
+	return strings.Join(slices.Sorted(slices.Values(endpoints)), ",")
 }
 
 // ClientGrant answers one request.
@@ -58,15 +68,14 @@ func (c *Clients) Answer(client Client, service ClientService, grants []ClientGr
 	} {
 		bag[key] = ""
 	}
-	endpoints := strings.Join(slices.Sorted(slices.Values(service.Endpoints)), ",")
 	switch {
 	case len(grants) == 0:
 	case client.v1:
-		if err := answerV1(bag, service.Version, endpoints, grants); err != nil {
+		if err := answerV1(bag, service, grants); err != nil {
 			return fmt.Errorf("cannot encode the answer on %s: %w", client.Relation, err)
 		}
 	default:
-		bag["version"], bag["endpoints"] = service.Version, endpoints
+		bag["version"], bag["endpoints"] = service.Version, service.endpointsFor(grants[0].Request)
 		answerV0(bag, service.CA, grants[0])
 	}
 
@@ -111,7 +120,7 @@ func answerV0(bag juju.Bag, ca string, grant ClientGrant) {
 	}
 }
 
-func answerV1(bag juju.Bag, version, endpoints string, grants []ClientGrant) error {
+func answerV1(bag juju.Bag, service ClientService, grants []ClientGrant) error {
 	type response struct {
 		Resource   string        `json:"resource"`
 		ID         string        `json:"request-id"`
@@ -131,7 +140,7 @@ func answerV1(bag juju.Bag, version, endpoints string, grants []ClientGrant) err
 		if grant.Entity != "" {
 			user, entity = entity, user
 		}
-		responses = append(responses, response{grant.Index, request.ID, request.salt, endpoints, version, user, entity, grant.TLSSecret})
+		responses = append(responses, response{grant.Index, request.ID, request.salt, service.endpointsFor(request), service.Version, user, entity, grant.TLSSecret})
 		echoes[request.ID] = request.echo
 	}
 	requests, err := json.Marshal(responses)

@@ -133,7 +133,7 @@ func TestClientRequests(t *testing.T) {
 		"v1 no index":                   {bag: v1(`[{}]`), refused: "is empty"},
 		"v1 extras": {
 			bag:     v1(`[{"resource":"a","secret-mtls":"secret:x","external-node-connectivity":true}]`),
-			ignored: []string{"mtls-cert", "external-node-connectivity"},
+			ignored: []string{"mtls-cert"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

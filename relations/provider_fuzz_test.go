@@ -44,3 +44,13 @@ func FuzzLokiBag(f *testing.F) {
 		assert.Regexp(t, `^$|^(?i)https?://[^/]`, pushURL(text))
 	})
 }
+
+func FuzzIngressBag(f *testing.F) {
+	for _, text := range []string{`{"url": "http://gw/m-a"}`, `{"url": "HTTPS://[::1]"}`, `{"url": "http://a:b@gw"}`, `{"url": "gw"}`, `"x"`, `null`} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		location, _ := parseIngress(juju.Bag{"ingress": text})
+		assert.Regexp(t, `^$|^https?://[^/@]+($|[/?#])`, location)
+	})
+}

@@ -58,6 +58,7 @@ func TestAMistakeInAnOptionCostsNoHookUntilItIsMended(t *testing.T) {
 		{"roles", "king"},
 		{"cluster_name", "another"},
 		{"certificate_lifetime", "long"},
+		{"expose_external", "yes"},
 		{"volume_claim_delete_policy", "Shred"},
 		{"suspend", "7"},
 		{"settings", "{"},

@@ -105,7 +105,7 @@ func TestVersion1OfEachFormatIsStillRead(t *testing.T) {
 		"application": rewrite[peer.Application], "orders": rewrite[peer.Decisions], "forwarded": rewrite[peer.Forwarded],
 		"objects": rewrite[object.Record], "analyzers": rewrite[configfile.Record], "written": rewrite[node.Written],
 		"passwords": rewrite[peer.Passwords], "contents": rewrite[peer.Contents], "shared-files": rewrite[peer.Shared],
-		"rotation": rewrite[unit.Rotation], "unanswered": rewrite[node.Unanswered],
+		"rotation": rewrite[unit.Rotation], "unanswered": rewrite[node.Unanswered], "shared-outside": rewrite[peer.Shared],
 		"departure": rewrite[cluster.Departure], "hold": rewrite[cluster.Hold], "succession": rewrite[cluster.Succession],
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -28,7 +28,7 @@ func TestIdleHookAsksJujuEachThingOnce(t *testing.T) {
 		"is-leader", "state-get", "config-get", "goal-state", "opened-ports",
 		"relation-list", "relation-get", "relation-get",
 		"commit",
-	}, slices.Repeat([]string{"relation-ids"}, 17)), deployed(t, "3.5", 1).idleCalls()["juju"])
+	}, slices.Repeat([]string{"relation-ids"}, 18)), deployed(t, "3.5", 1).idleCalls()["juju"])
 }
 
 func TestIdleHookKeepsAClientThatCameAfterTheLastOne(t *testing.T) {

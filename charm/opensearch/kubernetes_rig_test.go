@@ -2,6 +2,7 @@ package opensearch
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"maps"
 	"os"
@@ -45,6 +46,8 @@ type fakeKubernetes struct {
 	// objects are those that the charm has applied, by "Kind/name". A test plays the controller that sets their status.
 	objects map[string]kube.Object
 	failure error
+	// movedTo has the Nodes of pods that have moved, and nodeReady that condition of Nodes that have failed.
+	movedTo, nodeReady map[string]string
 	// onList runs when the claims have been listed.
 	onList func()
 }
@@ -80,12 +83,19 @@ func (k *fakeKubernetes) Pods(_ context.Context, app string) (pods []kube.Pod, _
 			meta.Deleted = k.rig.Now()
 		}
 		listed := kube.Pod{Meta: meta}
+		listed.Spec.NodeName = cmp.Or(k.movedTo[pod.Hostname], "host-of-"+pod.Hostname)
 		if pod.Ready {
 			listed.Status.Conditions = []kube.Condition{{Type: "Ready", Status: "True"}}
 		}
 		pods = append(pods, listed)
 	}
 	return pods, nil
+}
+
+func (k *fakeKubernetes) Node(_ context.Context, name string) (node kube.Node, _ error) {
+	node.Status.Addresses = []kube.NodeAddress{{Type: "Hostname", Address: name}}
+	node.Status.Conditions = []kube.Condition{{Type: "Ready", Status: cmp.Or(k.nodeReady[name], "True")}}
+	return node, k.failure
 }
 
 func (k *fakeKubernetes) SetPartition(_ context.Context, set kube.StatefulSet, partition int) error {
@@ -138,7 +148,7 @@ func (k *fakeKubernetes) Apply(_ context.Context, _ string, kind kube.Kind, obje
 		object.Status = now.Status
 		k.objects[key] = object
 	}
-	return k.objects[key], nil
+	return withNodePort(k.objects[key]), nil
 }
 
 func (k *fakeKubernetes) Remove(_ context.Context, _ string, kind kube.Kind, name string) error {

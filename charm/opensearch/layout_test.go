@@ -24,7 +24,8 @@ var owners = map[string][]string{
 		"Own.Release", "Own.Volume", "Own.Up", "Own.Booted", "Own.Installed", "Own.Unloaded", "Own.Secrets", "Own.Authority",
 		"Own.Rejected", "Own.Nudges", "Own.Files", "Own.Failing",
 	},
-	"trust": {"Own.NextAuthority", "Own.Trust", "Own.HasKeyChoices", "Own.HasSigningKeys"},
+	"trust":   {"Own.NextAuthority", "Own.Trust", "Own.HasKeyChoices", "Own.HasSigningKeys", "Own.Hosts"},
+	"outside": {"Shared.Outside", "Own.HasProxy"},
 	"config": {
 		"Shared.Accepted", "Shared.Judged", "Shared.Heap", "Shared.Roles", "Shared.CertificateLifetime", "Shared.Rejected",
 		"Shared.JVMOptions", "Shared.RemoteCAs", "Shared.Origins", "Shared.Plugins", "Shared.Fleet.Inherited",

@@ -14,6 +14,7 @@ import (
 	"opensearch-charm/charm/opensearch/internal/config"
 	"opensearch-charm/charm/opensearch/internal/declared"
 	"opensearch-charm/charm/opensearch/internal/fleet"
+	"opensearch-charm/charm/opensearch/internal/outside"
 	"opensearch-charm/charm/opensearch/internal/restart"
 	"opensearch-charm/charm/opensearch/internal/scale"
 	"opensearch-charm/charm/opensearch/internal/storage"
@@ -55,6 +56,7 @@ func build(env charm.Environment, world unit.World) (*charm.Charm, error) {
 	fromConfig := new(declared.Needs)
 	trust, declared, telemetry := trust.New(base, trust.Needs{HearMembers: hearMembers}), declared.New(base, fromConfig), telemetry.New(base)
 	access := access.New(base, access.Needs{Password: declared.Password, SetPassword: declared.SetPassword, AwaitsTemplate: declared.AwaitsTemplate})
+	outside := outside.New(base)
 	restart := restart.New(base, restart.Needs{HearMembers: hearMembers})
 	config := config.New(base, config.Needs{RequestRoll: restart.RequestRoll, PlanDeclared: declared.Plan})
 	fleet := fleet.New(base, fleet.Needs{Plugins: config.Plugins, Secrets: config.SecretsForMembers})
@@ -77,13 +79,14 @@ func build(env charm.Environment, world unit.World) (*charm.Charm, error) {
 		fleet.Observe(), trust.Establish(), base.Node.Observe(), storage.CheckVersion(),
 		// Decide.
 		fleet.Lead(), upgrade.Pace(), config.Accept(), declared.Accept(),
-		storage.Identify(), fleet.Check(), config.Verdicts(),
+		storage.Identify(), fleet.Check(), config.Verdicts(), outside.Accept(),
 		// Bring this node in line.
 		storage.Admit(), base.Files.Apply(), trust.Reload(), config.ShareRejection(), restart.TakeTurn(),
 		// Work on the cluster.
-		declared.Apply(), access.Serve(), scale.Tidy(), restart.Grant(), config.Call(),
+		declared.Apply(), outside.Offer(), access.Serve(), scale.Tidy(), restart.Grant(), config.Call(),
 		telemetry.Health(), storage.ReportStale(), trust.Confirm(),
 		// Even after a halt, but for Advance.
+		outside.Verdict(),
 		telemetry.Publish(), storage.Enforce(), fleet.Publish(), trust.Advance(), base.Unit.Save(), base.Alarm.Set(),
 	)
 	return c, nil

@@ -70,3 +70,12 @@ func TestIncompleteAccount(t *testing.T) {
 	_, err = fromAccount(dir, load)
 	assert.ErrorIs(t, err, ErrForbidden)
 }
+
+func TestNodeAddressPrefersTheExternalOne(t *testing.T) {
+	var node Node
+	assert.Empty(t, node.Address())
+	for _, kind := range []string{"Hostname", "InternalIP", "ExternalIP"} {
+		node.Status.Addresses = append(node.Status.Addresses, NodeAddress{Type: kind, Address: "the " + kind})
+		assert.Equal(t, "the "+kind, node.Address())
+	}
+}

@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
+	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
@@ -29,6 +32,21 @@ func Refusal(err error) error {
 		return fmt.Errorf("cannot call Kubernetes: %w", err)
 	}
 	return nil
+}
+
+// objection has the reason of an answer that an object is forbidden or invalid.
+var objection = regexp.MustCompile(`(?s)^(?:\S+ "[^"]*" is (?:forbidden|invalid): )?(.*)`)
+
+// Objection returns what a quota, an admission policy or the API's own rules have
+// against an object, or "" for any other error. Only its wording tells the first two
+// from a lack of rights, for which older releases may give no reason.
+func Objection(err error) string {
+	answer, answered := errors.AsType[refusal](err)
+	if !answered || !slices.Contains([]int32{http.StatusBadRequest, http.StatusForbidden, http.StatusUnprocessableEntity}, answer.ErrStatus.Code) ||
+		strings.Contains(answer.ErrStatus.Message, " in API group ") {
+		return ""
+	}
+	return objection.FindStringSubmatch(answer.ErrStatus.Message)[1]
 }
 
 func (r refusal) Error() string { return "Kubernetes answers: " + r.ErrStatus.Message }

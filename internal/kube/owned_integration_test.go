@@ -38,6 +38,11 @@ func testOwnedObjects(t *testing.T, client *controlplane.Client, untrusted *kube
 	}
 	_, err := untrusted.Apply(ctx, "db", kube.ServiceKind, service("db-external", "NodePort", nil))
 	assert.ErrorIs(t, err, kube.ErrForbidden)
+	assert.Empty(t, kube.Objection(err))
+	_, err = client.Apply(ctx, "db", kube.ServiceKind, service("db-external", "LoadBalancer", map[string]string{
+		"service.beta.kubernetes.io/load-balancer-source-ranges": "the office",
+	}))
+	assert.Regexp(t, "^metadata.annotations.*Invalid value", kube.Objection(err))
 
 	// The same again writes nothing.
 	first, port := apply("NodePort", nil)
@@ -63,6 +68,19 @@ func testOwnedObjects(t *testing.T, client *controlplane.Client, untrusted *kube
 		require.NoError(t, client.Remove(ctx, "db", kube.ServiceKind, "db-external"))
 		assert.ErrorIs(t, call(http.MethodGet, "db-external", "{}"), kube.ErrNotFound)
 	}
+
+	// Trust is no cure for a quota.
+	quota := func(method, name, body string) error {
+		return client.Do(ctx, method, client.Path("api/v1", "resourcequotas", name), json.RawMessage(body), nil)
+	}
+	require.NoError(t, quota(http.MethodPost, "", `{"metadata":{"name":"few"},"spec":{"hard":{"services.loadbalancers":"0"}}}`))
+	require.NoError(t, quota(http.MethodPatch, "few/status", `{"status":{"hard":{"services.loadbalancers":"0"},"used":{"services.loadbalancers":"0"}}}`))
+	require.EventuallyWithT(t, func(t *assert.CollectT) {
+		assert.NoError(t, client.Remove(ctx, "db", kube.ServiceKind, "db-external"))
+		_, err := client.Apply(ctx, "db", kube.ServiceKind, service("db-external", "LoadBalancer", nil))
+		assert.ErrorIs(t, err, kube.ErrForbidden)
+		assert.Regexp(t, "^exceeded quota", kube.Objection(err))
+	}, 2*time.Minute, 50*time.Millisecond)
 
 	// It goes with the application's Service.
 	apply("NodePort", nil)

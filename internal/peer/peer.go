@@ -61,6 +61,8 @@ type Shared struct {
 	Clients map[string]Client `json:"clients,omitempty"`
 	// ClientsSwept says that the cluster has no users left of an earlier deployment's clients.
 	ClientsSwept bool `json:"clients-swept,omitempty"`
+	// Outside is how the application is reached from outside the Kubernetes cluster.
+	Outside Outside `json:"outside,omitzero"`
 	// Announced lists the digests of the roots that clients have been given.
 	Announced []string `json:"announced,omitempty"`
 	// Origins says, for each plugin that a manifest defines, which folder that is in.
@@ -178,6 +180,10 @@ type Unit struct {
 	Authority string `json:"authority,omitempty"`
 	// NextAuthority is the same for the certificate that the unit wants to serve.
 	NextAuthority string `json:"next-authority,omitempty"`
+	// Hosts lists those of the outside Service that the served HTTP certificate names.
+	Hosts []string `json:"hosts,omitempty"`
+	// HasProxy says that the endpoint ingress or send-ca-cert has a relation.
+	HasProxy bool `json:"has-proxy,omitempty"`
 	// Trust is a digest of the charm's CAs as the unit has them in force: the one that
 	// signs, and those that are trusted.
 	Trust string `json:"trust,omitempty"`

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"opensearch-charm/charm/opensearch/internal/unit"
 	"opensearch-charm/internal/api"
+	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/pki"
 )
 
@@ -76,7 +78,7 @@ func (p *Part) getPassword(ctx context.Context) (map[string]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		return map[string]string{"username": params.Username, "password": password, "ca-chain": p.Unit.ServedAuthorities()}, nil
+		return map[string]string{"username": params.Username, "password": password, "ca-chain": p.Unit.ServedAuthorities(), "urls": p.urls()}, nil
 	}
 	if err := p.Unit.ReadAuthority(ctx); err != nil {
 		return nil, err
@@ -87,7 +89,21 @@ func (p *Part) getPassword(ctx context.Context) (map[string]string, error) {
 	}
 	return map[string]string{
 		"username": unit.AdminUser, "password": secret["password"], "ca-chain": p.Unit.ServedAuthorities(), "transport-ca": p.Unit.Authority.Roots(),
+		"urls": p.urls(),
 	}, nil
+}
+
+// urls lists where the application answers: first from outside the Kubernetes cluster, and last from inside.
+func (p *Part) urls() string {
+	var urls []string
+	outside := p.Peers.Shared.Outside
+	for _, endpoint := range outside.Offered {
+		urls = append(urls, "https://"+endpoint)
+	}
+	if outside.Ingress != "" {
+		urls = append(urls, outside.Ingress)
+	}
+	return strings.Join(append(urls, fmt.Sprintf("https://%s.%s.svc:%d", p.Juju.Unit.App(), p.Juju.Model, node.HTTPPort)), ",")
 }
 
 // setPassword only stores the password. The pass that follows the commit gives

@@ -43,7 +43,9 @@ func (p *Part) serveClients(ctx context.Context) error {
 		return err
 	}
 	clusterErr := p.provisionClients(ctx, clients, requests)
-	service := relations.ClientService{Endpoints: p.clientEndpoints(), Version: p.Peers.Shared.Version, CA: p.Unit.ServedAuthorities()}
+	service := relations.ClientService{
+		Endpoints: p.clientEndpoints(), External: p.Peers.Shared.Outside.Offered, Version: p.Peers.Shared.Version, CA: p.Unit.ServedAuthorities(),
+	}
 	for _, client := range clients {
 		if client.Err != nil {
 			p.Report(clientsEndpoint, refusal(client, client.Err))
@@ -101,6 +103,9 @@ func (p *Part) answerClient(client relations.Client, requests []request, service
 		}
 		if p.Peers.Shared.Clients[r.key].Index == "" {
 			continue
+		}
+		if r.External && p.Peers.Shared.Outside.Type == "" {
+			p.Report(clientsEndpoint, juju.Active("%s asks for external-node-connectivity: set expose_external", client.App))
 		}
 		grant, err := p.grantClient(r, service.CA)
 		if err != nil {

@@ -19,9 +19,6 @@ import (
 const (
 	claimsSoon  = 5 * time.Second
 	claimsLater = time.Minute
-	// trustDelay is for Juju, which may fire config-changed before it has given
-	// the service account its rights.
-	trustDelay = 20 * time.Second
 )
 
 // enforceClaimPolicy brings the claims in line with volume_claim_delete_policy.
@@ -64,10 +61,7 @@ func (p *Part) enforceClaimPolicy(ctx context.Context) error {
 		p.Unit.WakeBy(p.Now().Add(claimsLater))
 		return juju.Active("%s%s: %v", problem, danger, err)
 	}
-	if p.Juju.Event.Kind == juju.ConfigChanged {
-		// A change of trust causes this hook too.
-		p.Unit.WakeBy(p.Now().Add(trustDelay))
-	}
+	p.Unit.AwaitTrust()
 	return juju.Active("%s: run juju trust %s --scope=cluster%s", problem, p.Juju.Unit.App(), danger)
 }
 

@@ -36,8 +36,8 @@ func (p *Part) namesRequest() pki.Request {
 	return request
 }
 
-// httpRequest adds the address that juju status shows for the application, and
-// what a client of kubectl port-forward dials.
+// httpRequest adds the address that juju status shows for the application, what a
+// client of kubectl port-forward dials, and the hosts outside the Kubernetes cluster.
 func (p *Part) httpRequest() pki.Request {
 	request := p.namesRequest()
 	request.DNSNames = append(request.DNSNames, "localhost")
@@ -45,7 +45,7 @@ func (p *Part) httpRequest() pki.Request {
 	if p.Peers.Address != nil {
 		request.IPs = append(request.IPs, p.Peers.Address)
 	}
-	return request
+	return request.WithHosts(p.Peers.Shared.Outside.Hosts())
 }
 
 // withPodAddress is for the charm's own certificates, which last no longer than the pod.
@@ -84,6 +84,7 @@ func (p *Part) WriteCertificates() (node.Certificates, error) {
 	if err != nil {
 		return node.Certificates{}, err
 	}
+	p.hosts, _ = splitHosts(served, p.Peers.Shared.Outside.ServiceHosts())
 	written := node.Certificates{
 		Transport: stored.Digest(transport.CertPEM), HTTP: stored.Digest(served.CertPEM), Authority: root,
 		TransportCAs: strings.Join(unit.RootDigests(nodeRoots), " "), HTTPCAs: strings.Join(unit.RootDigests(roots), " "),

@@ -75,7 +75,12 @@ func (p *Part) askProvider(key keyChoice) (provided, error) {
 	if err != nil {
 		return provided{}, err
 	}
-	choice := chooseCertificate(before, key, offer.Answer, p.Node.Image.Host, p.Peers.Address, p.Now())
+	outside := p.Peers.Shared.Outside
+	choice := chooseCertificate(before, key, offer.Answer, p.Node.Image.Host, p.Peers.Address, outside.Hosts(), p.Now())
+	// The leader reports a lack of the Service's hosts, which the operator may not need.
+	if _, lacking := splitHosts(choice.serve.pair, outside.ExtraHosts); choice.status == nil && len(lacking) > 0 {
+		choice.status = juju.Blocked("the provider left out %.40s: allow it, then run set-tls-private-key", lacking[0]).UntilEvent()
+	}
 	if !choice.wakeAt.IsZero() {
 		p.Unit.WakeBy(choice.wakeAt)
 	}
@@ -93,16 +98,18 @@ func (p *Part) askProvider(key keyChoice) (provided, error) {
 func (p *Part) publishSigningKeys(before signingKeys, choice certificateChoice, givenKey string) error {
 	keys := choice.keep
 	if choice.ask {
-		request := p.httpRequest()
+		request, hosts := p.httpRequest(), p.Peers.Shared.Outside.Hosts()
 		if choice.namesOnly {
-			request = p.namesRequest()
+			// A cloud chooses the Service's hosts, so they must not stand in the way of a renewal.
+			request = p.namesRequest().WithHosts(p.Peers.Shared.Outside.ExtraHosts)
+			request.IPs = nil
 		}
 		request.KeyPEM = givenKey
 		csr, key, err := pki.NewCSR(request)
 		if err != nil {
 			return err
 		}
-		keys = append(keys, signingKey{Key: key, CSR: csr, Asked: p.Now().UTC(), Address: p.Peers.Address, NamesOnly: choice.namesOnly})
+		keys = append(keys, signingKey{Key: key, CSR: csr, Asked: p.Now().UTC(), Address: p.Peers.Address, Hosts: hosts, NamesOnly: choice.namesOnly})
 		p.Juju.Logf(juju.Info, "asking the provider on %q for a certificate", certificatesEndpoint)
 	}
 	if !slices.EqualFunc(keys, before, func(a, b signingKey) bool { return a.CSR == b.CSR }) {

@@ -21,10 +21,12 @@ type signingKey struct {
 	Key   string    `json:"key"`
 	CSR   string    `json:"csr"`
 	Asked time.Time `json:"asked"`
-	// Address was the application's at the time. NamesOnly says that the request
-	// leaves it out, and localhost too, since the provider refused one with them.
-	Address   net.IP `json:"address,omitempty"`
-	NamesOnly bool   `json:"names-only,omitempty"`
+	// Address was the application's at the time, and Hosts were those outside the Kubernetes
+	// cluster. NamesOnly says that the request leaves out every address, localhost and the
+	// outside Service's names, since the provider refused one with them.
+	Address   net.IP   `json:"address,omitempty"`
+	Hosts     []string `json:"hosts,omitempty"`
+	NamesOnly bool     `json:"names-only,omitempty"`
 }
 
 // signingKeys is one key, or during a renewal the old and then the new. The
@@ -53,7 +55,8 @@ type certificateChoice struct {
 
 // chooseCertificate decides which certificate to serve, and whether to ask for another.
 func chooseCertificate(
-	keys signingKeys, wanted keyChoice, answerTo func(csr string) relations.CertificateAnswer, host string, address net.IP, now time.Time,
+	keys signingKeys, wanted keyChoice, answerTo func(csr string) relations.CertificateAnswer,
+	host string, address net.IP, outside []string, now time.Time,
 ) certificateChoice {
 	if len(keys) == 0 {
 		return certificateChoice{ask: true, status: errUnanswered}
@@ -71,10 +74,13 @@ func chooseCertificate(
 
 	// A request that the provider has yet to answer stays, since it may await a person.
 	moved := address != nil && !address.Equal(newest.Address) && latest.problem == nil
-	if choice.namesOnly = latest.refused && !newest.NamesOnly; choice.namesOnly {
+	// But not one for other hosts, of which one may be why it has no certificate.
+	renamed := !slices.Equal(outside, newest.Hosts)
+	if choice.namesOnly = latest.refused && !newest.NamesOnly && !renamed; choice.namesOnly || latest.refused && renamed {
 		choice.status = errUnanswered
 	}
-	if choice.ask = moved || wanted.rejects(newest.Key) || choice.namesOnly || !latest.replaceAt.IsZero() && !now.Before(latest.replaceAt); !choice.ask {
+	due := !latest.replaceAt.IsZero() && !now.Before(latest.replaceAt)
+	if choice.ask = moved || renamed || due || wanted.rejects(newest.Key) || choice.namesOnly; !choice.ask {
 		choice.wakeAt = earliest(choice.wakeAt, latest.replaceAt)
 	}
 	if !choice.ask || latest.problem == nil {

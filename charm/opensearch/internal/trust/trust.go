@@ -19,11 +19,14 @@ type Part struct {
 	workload.Base
 	needs    Needs
 	provider *relations.Certificates
+	// hosts are those of the outside Service that the HTTP certificate in the files names.
+	hosts []string
 }
 
 // New takes over the endpoint "certificates", and the actions on the CA and on keys.
 func New(base workload.Base, needs Needs) *Part {
 	p := &Part{Base: base, needs: needs, provider: relations.NewCertificates(base.Juju, certificatesEndpoint, base.Charm.Configure)}
+	unit.EachPass(p.Unit, &p.hosts)
 	p.Charm.SetRelation(p.provider)
 	p.Charm.OnAction(rotateAction, p.rotateCA)
 	p.Charm.OnAction("set-tls-private-key", p.setPrivateKey)
@@ -37,7 +40,10 @@ func (p *Part) Establish() []charm.Step {
 
 // Reload puts new certificates in force.
 func (p *Part) Reload() []charm.Step {
-	return []charm.Step{{Name: "certificates", Run: p.WithFiles(p.reloadCertificates)}}
+	return []charm.Step{
+		{Name: "certificates", Run: p.WithFiles(p.reloadCertificates)},
+		{Name: "certificates", Run: p.WithFiles(p.confirmHosts)},
+	}
 }
 
 // Confirm tells the leader which CAs this unit has in force. It follows the answers to clients.

@@ -51,6 +51,11 @@ type Options struct {
 	Pause               string        `json:"pause_after_unit_refresh"`
 	ClaimPolicy         string        `json:"volume_claim_delete_policy"`
 	CertificateLifetime string        `json:"certificate_lifetime"`
+
+	ExposeExternal          string `json:"expose_external"`
+	LoadBalancerAnnotations string `json:"loadbalancer_extra_annotations"`
+	ExtraSANs               string `json:"certificate_extra_sans"`
+
 	// These two are a plugin's, and read here only to be refused on a member.
 	BackupSchedule  string `json:"backup_schedule"`
 	BackupRetention string `json:"backup_retention"`
