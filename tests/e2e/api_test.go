@@ -238,5 +238,6 @@ func showCertificate(ts *testscript.TestScript, args []string, stdout io.Writer)
 		return err
 	}
 	fmt.Fprintf(stdout, "serial %x\nsubject %s\nissuer %s\nkey %s\n", served.SerialNumber, served.Subject, served.Issuer, served.PublicKeyAlgorithm)
+	fmt.Fprintln(stdout, "hosts", served.DNSNames, served.IPAddresses)
 	return nil
 }

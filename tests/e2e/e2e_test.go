@@ -13,7 +13,7 @@
 //	jvms UNIT
 //		Print each node's name and the time when its JVM started.
 //	certificate UNIT PORT
-//		Print the serial number, subject, issuer and kind of key of what a port serves.
+//		Print the serial number, subject, issuer, kind of key and hosts of what a port serves.
 //	writes start APP INDEX
 //		Index documents through all units, until the script ends.
 //	writes check

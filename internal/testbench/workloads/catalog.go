@@ -75,6 +75,7 @@ func catalog() []target {
 		kubernetesTarget(),
 		prometheusTarget(),
 		slapdTarget(),
+		traefikTarget(),
 		linter("golangci-lint", "2.12.2"),
 		linter("ruff", "0.16.9"),
 	)

@@ -10,3 +10,7 @@ options:
     type: boolean
     default: false
     description: Whether to ask also for the user "reporter", who reads logs*, and for the group "night staff".
+  external:
+    type: string
+    default: ""
+    description: The index whose request asks for external-node-connectivity.

@@ -33,7 +33,13 @@ class Client(ops.CharmBase):
         self.state.set_default(created=[])
         roles = str(self.config.get("extra-user-roles", "")) or None
         self.requests = [
-            RequirerCommonModel(resource=index, salt=SALT, request_id=gen_hash(index, SALT), extra_user_roles=roles)
+            RequirerCommonModel(
+                resource=index,
+                salt=SALT,
+                request_id=gen_hash(index, SALT),
+                extra_user_roles=roles,
+                external_node_connectivity=index == self.config["external"],
+            )
             for index in str(self.config["indices"]).split()
         ]
         if self.config["entities"]:
