@@ -18,6 +18,7 @@ func TestFleetKeepsAStoresKeysUntilItsWorkEnds(t *testing.T) {
 	f.DeployAs("data", "3.5-rock", model.DeployOptions{Trust: true, Config: map[string]string{"roles": dataRole, "init_hold": "true"}})
 	f.relate(sim.App, "data")
 	f.Settle()
+	assert.Contains(t, f.UnitOf("data", 0).Node.Settings["gcs.client.juju.truststore.path"].String(), "charm/truststore.p12")
 	f.Effects = nil
 	up := true
 	serveSnapshots(f.rig, &up)

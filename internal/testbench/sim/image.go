@@ -39,7 +39,7 @@ func images() map[string]Image {
 		"3.5":  {Version: "3.5.0", Plugins: []string{search.KNN, search.Security, search.S3}},
 		// These two have the plugins of the released images.
 		"3.5-stock": {Version: "3.5.0", Plugins: []string{search.KNN, search.Neural, search.Security}},
-		"3.5-rock":  {Version: "3.5.0", Rock: true, Plugins: []string{search.KNN, search.Neural, search.Security, search.Azure, search.S3}},
+		"3.5-rock":  {Version: "3.5.0", Rock: true, Plugins: []string{search.KNN, search.Neural, search.Security, search.Azure, search.GCS, search.S3}},
 	}
 }
 

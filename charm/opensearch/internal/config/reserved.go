@@ -29,6 +29,7 @@ func reservedKeys() []string {
 		"plugins.security.allow_default_init_securityindex", "plugins.security.allow_unsafe_democertificates",
 		"plugins.security.system_indices.enabled", "plugins.security.restapi.roles_enabled",
 		"plugins.security.password.hashing", "plugins.security.ssl_cert_reload_enabled", "plugins.security.ssl",
+		"gcs.client.juju.truststore",
 	}
 }
 

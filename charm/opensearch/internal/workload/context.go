@@ -2,12 +2,14 @@ package workload
 
 import (
 	"net"
+	"slices"
 	"strconv"
 
 	"opensearch-charm/charm/opensearch/internal/unit"
 	"opensearch-charm/internal/node"
 	"opensearch-charm/internal/peer"
 	"opensearch-charm/internal/setting"
+	"opensearch-charm/plugins"
 )
 
 const nodeContext = "node"
@@ -27,6 +29,8 @@ type nodeData struct {
 	TrustStore       string
 	JVMOptions       []string
 	AdminDN, NodesDN string
+	// GCSNeedsTrustStore holds whether or not a store is related, so that relating one restarts no node.
+	GCSNeedsTrustStore bool
 
 	Settings setting.Map
 }
@@ -56,7 +60,15 @@ func (f *Files) nodeData() nodeData {
 		}
 	}
 	if store := f.Node.configFile(trustStoreFile, nil).Path; f.Node.exists(store) {
-		data.TrustStore = store
+		data.TrustStore, data.GCSNeedsTrustStore = store, gcsNeedsTrustStore(f.Node.Image, inputs)
 	}
 	return data
+}
+
+// gcsNeedsTrustStore reports whether the node loads a repository-gcs that takes a trust store. Beside the
+// security plugin, those of 3.4 to 3.8 do not work without: https://github.com/opensearch-project/OpenSearch/issues/20405.
+func gcsNeedsTrustStore(image node.Image, inputs node.Inputs) bool {
+	const plugin = "repository-gcs"
+	_, added := inputs.Install[plugin]
+	return (added || image.Has(plugin)) && !slices.Contains(inputs.Unload, plugin) && plugins.Input{Version: image.Version}.Within(">=3.4")
 }

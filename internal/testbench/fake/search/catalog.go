@@ -53,6 +53,7 @@ const (
 	Security = "opensearch-security"
 	S3       = "repository-s3"
 	Azure    = "repository-azure"
+	GCS      = "repository-gcs"
 	// Neural extends KNN.
 	Neural = "opensearch-neural-search"
 	// Notifications has the API, and NotificationsCore the settings.
@@ -124,8 +125,11 @@ func catalog() map[string]Setting {
 		"s3.client.*.secret_key":    {Kind: Reloadable, Plugin: S3},
 		"s3.client.*.session_token": {Kind: Reloadable, Plugin: S3},
 
-		"azure.client.*.account": {Kind: Reloadable, Plugin: Azure},
-		"azure.client.*.key":     {Kind: Reloadable, Plugin: Azure},
+		"gcs.client.*.credentials_file": {Kind: Reloadable, Plugin: GCS},
+		"gcs.client.*.truststore.path":  {Plugin: GCS},
+		"gcs.client.*.truststore.type":  {Plugin: GCS},
+		"azure.client.*.account":        {Kind: Reloadable, Plugin: Azure},
+		"azure.client.*.key":            {Kind: Reloadable, Plugin: Azure},
 	}
 	for key := range strings.FieldsSeq(`cluster.name cluster.initial_cluster_manager_nodes node.name node.roles node.attr.*
 		node.search.cache.size path.data path.logs network.host http.bind_host http.port transport.port discovery.seed_providers`) {
