@@ -26,7 +26,7 @@ type AzureStorageConnection struct {
 
 // String names the place, and keeps the key out of formatted messages.
 func (c AzureStorageConnection) String() string {
-	return strings.TrimSuffix("azure://"+c.Account+"/"+c.Container+"/"+c.Path, "/")
+	return strings.TrimSuffix(cmp.Or(c.Endpoint, "azure://"+c.Account)+"/"+c.Container+"/"+c.Path, "/")
 }
 
 // AzureStorage is the requiring side of the azure_storage interface. Its context is an *AzureStorageConnection.

@@ -1,6 +1,7 @@
 package relations
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
@@ -33,7 +34,7 @@ func TestAzureOffer(t *testing.T) {
 		got, err := parseAzureStorage(changed(azureAnswer, "endpoint", endpoint), "ours")
 		require.NoError(t, err, endpoint)
 		assert.Equal(t, AzureStorageConnection{Account: "acme", Key: "a2V5a2V5", Container: "snaps", Path: "a/b", Endpoint: want}, got, endpoint)
-		assert.Equal(t, "azure://acme/snaps/a/b", fmt.Sprint(got))
+		assert.Equal(t, cmp.Or(want, "azure://acme")+"/snaps/a/b", fmt.Sprint(got))
 	}
 }
 

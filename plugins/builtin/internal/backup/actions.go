@@ -33,7 +33,8 @@ func (s Service) open(ctx context.Context) (*repository, error) {
 	if err != nil {
 		return nil, err
 	}
-	if repo.keepRates(); repo.current() {
+	// New options wait for a running backup, which an action must still be able to list and abort.
+	if repo.keepTuning(store.Settings, repo.main); repo.current() {
 		return repo, nil
 	}
 	if repo.registered[repo.view].equal(repo.viewDefinition()) {

@@ -57,8 +57,6 @@ func azureStore(c relations.AzureStorageConnection) *Store {
 		// The plugin joins this entry into a connection string, as it does the setting endpoint_suffix.
 		// That setting would cost a restart, and stop any node that starts while it lacks the entries.
 		account += ";BlobEndpoint=" + c.Endpoint
-		// No plugin reads this. It has the repository registered anew for another server.
-		settings["juju_endpoint"] = c.Endpoint
 	}
 	return &Store{
 		Type:     "azure",

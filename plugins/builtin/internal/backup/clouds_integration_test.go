@@ -30,6 +30,9 @@ const cloudHost = "127.66.0.10"
 func (n *node) relate(endpoint string, bag juju.Bag, changes ...string) juju.Status {
 	n.t.Helper()
 	n.moreBags = map[string]juju.Bag{endpoint + ":3": with(bag, changes...)}
+	if endpoint != gcsEndpoint {
+		require.Regexp(n.t, `^https?://127\.`, n.moreBags[endpoint+":3"]["endpoint"], "the node would call a cloud")
+	}
 	if _, err := n.diff(); err != nil {
 		require.Equal(n.t, errMoving, n.pass())
 	}
@@ -49,6 +52,14 @@ func (n *node) list() string {
 	table, err := n.hook().List(n.t.Context(), "table")
 	require.NoError(n.t, err)
 	return table
+}
+
+// until polls on the test's own goroutine, where done may fail the test.
+func (n *node) until(done func() bool) {
+	n.t.Helper()
+	for deadline := time.Now().Add(5 * time.Minute); !done(); time.Sleep(n.pause) {
+		require.True(n.t, time.Now().Before(deadline), "gave up waiting")
+	}
 }
 
 type cloudFault struct{ name, key, value, status string }
@@ -160,9 +171,10 @@ func TestRealClouds(t *testing.T) {
 			n.settled()
 			for range 2 {
 				n.now = n.now.Add(24 * time.Hour)
-				for n.settled(); strings.Contains(n.remembered, "running"); n.settled() {
-					time.Sleep(n.pause)
-				}
+				n.until(func() bool {
+					n.settled()
+					return !strings.Contains(n.remembered, "running")
+				})
 			}
 			n.options = options{}
 			assert.Regexp(t, `status\n`+n.now.Format(time.DateOnly)+`T00:00:00Z-scheduled \| success\n`+manual+` +\| success$`, n.list())
@@ -181,11 +193,7 @@ func TestRealClouds(t *testing.T) {
 		slow, _, err := n.hook().Create(t.Context(), false)
 		require.NoError(t, err)
 		n.moreBags = map[string]juju.Bag{gcsEndpoint + ":3": onGCS}
-		for n.pass() != errMoving {
-			_, err := n.diff()
-			require.ErrorContains(t, err, "keeping the keys of the former store")
-			time.Sleep(n.pause)
-		}
+		n.until(func() bool { return n.pass() == errMoving })
 		n.pluginOptions = nil
 		require.Zero(t, n.relate(gcsEndpoint, onGCS))
 		assert.NotContains(t, n.list(), slow)

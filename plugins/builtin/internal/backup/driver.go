@@ -4,7 +4,7 @@
 package backup
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,21 +29,6 @@ type Driver interface {
 	Keys() []plugins.Declaration
 }
 
-// configurable is a Driver that adds options to the plugin.
-type configurable interface {
-	options() []plugins.Option
-	// checkOptions finds the mistakes that Data would, with no need of a relation.
-	checkOptions(in plugins.Input) error
-}
-
-// option returns an option of the plugin, or "".
-func option(in plugins.Input, name string) string {
-	if value := in.Option(name); value != nil {
-		return strings.TrimSpace(value.String())
-	}
-	return ""
-}
-
 // Store is a place for backups.
 type Store struct {
 	// Type is OpenSearch's name for the type of repository.
@@ -54,6 +39,8 @@ type Store struct {
 	Location string
 	// Settings define the repository, and hold no secret.
 	Settings map[string]string
+	// Tuning names those of them, set or not, that follow the options of the plugin.
+	Tuning []string
 	// FailFast are the further settings that make a call fail quickly.
 	FailFast map[string]string
 	// Secrets are keystore entries.
@@ -65,9 +52,6 @@ type Store struct {
 	// Diagnose names the fault behind an answer of OpenSearch, or behind its
 	// silence if answer is nil. It returns nil if it does not know the answer.
 	Diagnose func(answer *api.Error) *FaultError
-
-	// endpoint brings this store, and unused another that is related too.
-	endpoint, unused string
 }
 
 // Drivers is several drivers as one provider.
@@ -99,26 +83,6 @@ func (all Drivers) integrate() string {
 	return "integrate one of " + strings.Join(all.Endpoints(), ", ")
 }
 
-// Options returns the plugin's options.
-func (all Drivers) Options() []plugins.Option {
-	options := slices.Clone(rates)
-	for _, driver := range all {
-		if c, ok := driver.(configurable); ok {
-			options = append(options, c.options()...)
-		}
-	}
-	return options
-}
-
-func (all Drivers) checkOptions(in plugins.Input) (err error) {
-	for _, driver := range all {
-		if c, ok := driver.(configurable); ok {
-			err = cmp.Or(err, c.checkOptions(in))
-		}
-	}
-	return err
-}
-
 // Keys declares the keystore entries of all drivers.
 func (all Drivers) Keys() (keys []plugins.Declaration) {
 	for _, driver := range all {
@@ -135,33 +99,51 @@ func (all Drivers) Handlers(client *juju.Client, configure relations.Callback) (
 	return handlers
 }
 
-// Data implements plugins.DataProvider. The driver with the oldest relation answers,
-// even with an error, so that a second relation never moves the backups.
-func (all Drivers) Data(in plugins.Input) (*Store, error) {
-	related := map[int]Driver{}
+// related returns the drivers that have a relation, the oldest first.
+func (all Drivers) related(in plugins.Input) (Drivers, error) {
+	byID := map[int]Driver{}
 	for _, driver := range all {
 		found, err := in.Juju.Relations(driver.Endpoint())
 		if err != nil {
 			return nil, err
 		}
 		if len(found) > 0 {
-			related[found[0].ID] = driver
+			byID[found[0].ID] = driver
 		}
 	}
-	ids := slices.Sorted(maps.Keys(related))
-	if len(ids) == 0 {
-		return nil, nil
+	var related Drivers
+	for _, id := range slices.Sorted(maps.Keys(byID)) {
+		related = append(related, byID[id])
 	}
-	store, err := related[ids[0]].Data(in)
-	if store == nil {
+	return related, nil
+}
+
+// Data implements plugins.DataProvider. The driver with the oldest relation answers,
+// even with an error, so that a second relation never moves the backups.
+func (all Drivers) Data(in plugins.Input) (*Store, error) {
+	related, err := all.related(in)
+	if len(related) == 0 {
 		return nil, err
 	}
-	store.endpoint = related[ids[0]].Endpoint()
-	if len(ids) > 1 {
-		store.unused = related[ids[1]].Endpoint()
+	store, err := related[0].Data(in)
+	if store != nil {
+		store.addRates(in)
 	}
-	setRates(store.Settings, in)
-	return store, nil
+	return store, err
+}
+
+// choice says how to choose between two related stores, or returns nil. It is
+// as grave as the outcome of the pass, since the second store may be the way out.
+func (all Drivers) choice(in plugins.Input, outcome error) error {
+	related, _ := all.related(in) // The pass has reported a failure.
+	if len(related) < 2 || !in.Enabled {
+		return nil
+	}
+	choice := juju.Active("backups stay on %s, related first: remove that relation to move them, or remove %s", related[0].Endpoint(), related[1].Endpoint())
+	if status, ok := errors.AsType[juju.Status](outcome); ok {
+		choice.State = status.State
+	}
+	return choice.UntilEvent()
 }
 
 // Diff returns what the nodes need for the store. It names nothing while there is
@@ -173,7 +155,7 @@ func (all Drivers) Diff(in plugins.Input) (plugins.Diff, error) {
 	}
 	// The last Diff stays until the leader has left its store, so that a backup which is running there can end.
 	if m, err := stored.Decode[memory]([]byte(in.Remembered)); err == nil && m.leaves(store) {
-		return plugins.Diff{}, juju.Active("keeping the keys of the former store until the work there ends")
+		return plugins.Diff{}, juju.Active("keeping the keys of the former store until its work ends, and while the cluster is red or upgrading")
 	}
 	if store == nil {
 		return plugins.Diff{}, nil

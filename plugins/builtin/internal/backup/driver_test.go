@@ -53,6 +53,7 @@ func TestBackupsKeepToTheStoreThatWasRelatedFirst(t *testing.T) {
 
 	f.moreBags[azureEndpoint+":3"] = with(azureOffer, "secret-key", "")
 	f.shows(juju.StateWaiting, `waiting for keys from the provider on "azure-credentials"`)
+	assert.ErrorContains(t, f.hook().Reconcile(t.Context()), "remove that relation to move them")
 	assert.Equal(t, azure, f.registrations())
 }
 
@@ -80,6 +81,30 @@ func TestAMoveLosesNoBackupAndNoSlot(t *testing.T) {
 	assert.Equal(t, []string{id}, f.stored())
 }
 
+func TestASlotThatFailedIsDueAgainInTheNextStore(t *testing.T) {
+	f := related(t)
+	f.options, f.hold = options{Schedule: "@hourly"}, true
+	f.settled()
+	f.now = f.now.Add(time.Hour)
+	f.settled()
+	f.bag = with(offered, "path", "next")
+	f.finish("FAILED")
+	f.shows(juju.StateMaintenance, "moving the backups")
+	f.settled()
+	assert.Equal(t, "2026-03-01T13:00:00Z-scheduled", backupID(f.running))
+}
+
+func TestAnotherAzureEndpointIsAnotherStore(t *testing.T) {
+	f := newFake(t, "first", bucket{})
+	f.bag, f.moreBags = nil, map[string]juju.Bag{azureEndpoint + ":3": azureOffer}
+	f.settled()
+	f.moreBags[azureEndpoint+":3"] = with(azureOffer, "endpoint", "acme.blob.test")
+	f.shows(juju.StateMaintenance, "moving the backups")
+	diff, err := f.diff()
+	require.NoError(t, err)
+	assert.Equal(t, "acme;BlobEndpoint=https://acme.blob.test", string(diff.Secrets["azure.client.juju-acme.account"]))
+}
+
 func TestEachFaultOfACloudHasAStatus(t *testing.T) {
 	offers := map[string]juju.Bag{"azure": azureOffer, "gcs": gcsOffer(t)}
 	for refusal, message := range map[string]string{
@@ -104,21 +129,23 @@ func TestFaultsThatNoEmulatorShows(t *testing.T) {
 		return &api.Error{Type: "blob_storage_exception", Reason: "Status code 403, <Error><Code>" + code + "</Code><Message>No.\nRequestId:1</Message></Error>"}
 	}
 	for want, answer := range map[string]*api.Error{
-		"^cannot reach Azure":                            nil,
-		"fix storage-account and endpoint":               {Type: "unknown_host_exception"},
-		"takes no keys":                                  blob("KeyBasedAuthenticationNotPermitted"),
-		"is disabled":                                    blob("AccountIsDisabled"),
-		"through the firewall":                           blob("AuthorizationFailure"),
-		"the store says: BlobImmutableDueToPolicy: No.$": blob("BlobImmutableDueToPolicy"),
+		"^cannot reach Azure":                      nil,
+		"fix storage-account and endpoint":         {Type: "unknown_host_exception"},
+		"takes no keys":                            blob("KeyBasedAuthenticationNotPermitted"),
+		"is disabled":                              blob("AccountIsDisabled"),
+		"through the firewall":                     blob("AuthorizationFailure"),
+		"container BlobImmutableDueToPolicy: No.$": blob("BlobImmutableDueToPolicy"),
 	} {
-		assert.Regexp(t, want, azureFault(relations.AzureStorageConnection{}, answer).Message)
+		fault := azureFault(relations.AzureStorageConnection{}, answer)
+		assert.Regexp(t, want, fault.Message+" "+fault.Quote)
 	}
 	for want, answer := range map[string]*api.Error{
-		"^cannot reach GCS":          nil,
-		"only Google's CAs":          {Type: "s_s_l_handshake_exception"},
-		"the store says: Slow down$": {Type: "storage_exception", Reason: "Slow down", CausedBy: &api.Error{Type: "google_json_response_exception", Reason: "429"}},
+		"^cannot reach GCS":       nil,
+		"fails the TLS handshake": {Type: "s_s_l_handshake_exception"},
+		"bucket Slow down$":       {Type: "storage_exception", Reason: "Slow down", CausedBy: &api.Error{Type: "google_json_response_exception", Reason: "429"}},
 	} {
-		assert.Regexp(t, want, gcsFault(relations.GCSConnection{}, answer).Message)
+		fault := gcsFault(relations.GCSConnection{}, answer)
+		assert.Regexp(t, want, fault.Message+" "+fault.Quote)
 	}
 }
 
@@ -135,10 +162,10 @@ func TestANodeWithoutThePluginIsNamed(t *testing.T) {
 	f.shows(juju.StateBlocked, "some nodes have no repository-s3 plugin: add it with their plugins resource: db-0")
 }
 
-func TestNewRatesWaitForABackupThatCanStillBeListed(t *testing.T) {
+func TestNewOptionsWaitForABackupThatCanStillBeListed(t *testing.T) {
 	const rate = "max_snapshot_bytes_per_sec"
 	f := related(t)
-	f.pluginOptions, f.hold = juju.Bag{rate: " 1 KB", "max_restore_bytes_per_sec": "0"}, true
+	f.pluginOptions, f.hold = juju.Bag{rate: " 1 KB/s", "s3_encryption": "AES256", "max_restore_bytes_per_sec": "0"}, true
 	f.settled()
 	assert.Subset(t, f.repositories["s3-repository"].Settings, map[string]string{rate: "1kb", "max_restore_bytes_per_sec": "0"})
 	_, _, err := f.hook().Create(t.Context(), false)
@@ -151,6 +178,20 @@ func TestNewRatesWaitForABackupThatCanStillBeListed(t *testing.T) {
 	f.finish(stateSuccess)
 	f.settled()
 	assert.NotContains(t, f.repositories["s3-repository"].Settings, rate)
+}
+
+func TestBackupsGoOnWithTheLastGoodOptions(t *testing.T) {
+	f := related(t)
+	f.options, f.pluginOptions = options{Schedule: "@hourly"}, juju.Bag{"s3_encryption": "AES256", "max_snapshot_bytes_per_sec": "1mb"}
+	f.settled()
+	good := f.repositories["s3-repository"]
+	f.now, f.pluginOptions = f.now.Add(time.Hour), juju.Bag{"s3_encryption": "AES255", "max_snapshot_bytes_per_sec": "1.5gb"}
+	f.shows(juju.StateBlocked, "max_snapshot_bytes_per_sec must be a whole number of kb, mb or gb; backup.s3_encryption must be")
+	assert.NotZero(t, f.wake)
+	f.create()
+	assert.Len(t, f.stored(), 2)
+	assert.Equal(t, good, f.repositories["s3-repository"])
+	assert.Equal(t, []string{s3AccessKey, s3SecretKey}, f.entries())
 }
 
 func TestAnEndpointHasOneDriver(t *testing.T) {

@@ -3,6 +3,7 @@ package backup
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +14,8 @@ import (
 type FaultError struct {
 	// Message names the cause and the fix.
 	Message string
+	// Quote is the store's own reason, if that should follow the message.
+	Quote string
 	// Restart is set if the fault may last until the nodes restart. It differs
 	// for each cause that deserves a restart of its own.
 	Restart string
@@ -34,17 +37,17 @@ type causes struct {
 	reason string
 }
 
+// s3Particulars finds the IDs of a request and the name of its object. They could
+// match anything, and would change the status in each pass.
+var s3Particulars = regexp.MustCompile(`, (Extended )?Request ID: [^,)]*| on resource: "?arn:\S+`)
+
 // causesOf takes the types of all exceptions, and the reasons of those of the given types.
 // The others name the repository and the path, which are the operator's text and could match anything.
 func causesOf(answer *api.Error, types ...string) (found causes) {
 	for _, cause := range answer.Chain() {
 		found.signs += cause.Type + "\n"
 		if slices.Contains(types, cause.Type) {
-			// S3's IDs could match anything too, and would change the status in each pass.
-			reason, _, cut := strings.Cut(cause.Reason, ", Request ID:")
-			if cut {
-				reason += ")"
-			}
+			reason := s3Particulars.ReplaceAllString(cause.Reason, "")
 			found.signs, found.reason = found.signs+reason+"\n", cmp.Or(found.reason, reason)
 		}
 	}
@@ -65,5 +68,5 @@ func (c causes) unreachable() bool {
 
 // quoted returns a fault whose message ends with the store's own reason.
 func (c causes) quoted(message string) *FaultError {
-	return &FaultError{Message: fmt.Sprintf("%s; the store says: %.300s", message, strings.Join(strings.Fields(c.reason), " "))}
+	return &FaultError{Message: message, Quote: c.reason}
 }

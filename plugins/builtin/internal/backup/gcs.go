@@ -10,7 +10,7 @@ import (
 const (
 	gcsEndpoint = "gcs-credentials"
 	gcsPlugin   = "repository-gcs"
-	// The client "default" exists even with no key, and then looks for the machine's own credentials.
+	// The client "default" stays the operator's. The template of opensearch.yml gives this one a trust store.
 	gcsClient = "juju"
 	gcsKey    = "gcs.client." + gcsClient + ".credentials_file"
 )
@@ -59,7 +59,7 @@ func gcsFault(c relations.GCSConnection, answer *api.Error) *FaultError {
 	fault := faultsOn(gcsEndpoint)
 	switch found := causesOf(answer, "storage_exception", "google_json_response_exception", "google_auth_exception", "http_response_exception"); {
 	case found.untrusted(), found.has("s_s_l_"):
-		return &FaultError{Message: "GCS fails the TLS handshake: check any proxy or gcs.client.juju.endpoint, since only Google's CAs are trusted"}
+		return &FaultError{Message: "GCS fails the TLS handshake: let the nodes past any proxy, or integrate its CA on receive-ca-cert"}
 	case found.has("invalid_grant", "invalid_client", "disabled_client", "401 Unauthorized"):
 		return fault("Google refuses the service account's key: enable it, or fix the credentials")
 	case found.has("404 Not Found"):

@@ -53,6 +53,9 @@ func (s Service) Reconcile(ctx context.Context) error {
 		return cmp.Or(reopenErr, err)
 	}
 	outcome := s.reconcile(ctx, &m)
+	if choice := s.Drivers.choice(s.In, outcome); choice != nil {
+		outcome = errors.Join(outcome, choice)
+	}
 	return cmp.Or(m.store(s.Cluster), reopenErr, outcome)
 }
 
@@ -94,6 +97,13 @@ func (s Service) reconcile(ctx context.Context, m *memory) error {
 	if p.repo, err = openRepository(ctx, s.Cluster, store, hookTimeout); err != nil {
 		return err
 	}
+	if badOption != nil {
+		// The last good options go on. With none, a guess could write what should be encrypted.
+		if _, ok := p.repo.registered[p.repo.main]; !ok {
+			return badOption
+		}
+		p.repo.keepTuning(store.Settings, p.repo.main)
+	}
 	if badSchedule != nil {
 		// The last good schedule goes on.
 		p.schedule, _ = parseSchedule(m.Schedule, now)
@@ -107,7 +117,7 @@ func (s Service) reconcile(ctx context.Context, m *memory) error {
 	if err := p.run(ctx); err != nil {
 		m.Checked, m.CheckedAt = "", time.Time{}
 		fault := p.report(err)
-		if mistake := cmp.Or(badSchedule, badRetention); mistake != nil {
+		if mistake := cmp.Or(badSchedule, badRetention, badOption); mistake != nil {
 			// It stands for the fault too, whose end sends no event.
 			return juju.Blocked("%v", mistake)
 		}
@@ -143,7 +153,12 @@ func (p *pass) leave(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	*p.memory = memory{Schedule: p.memory.Schedule, Since: p.memory.Since}
+	next := memory{Schedule: p.memory.Schedule, Since: p.memory.Since}
+	if name := cmp.Or(p.memory.Running, p.memory.Failed); name != "" {
+		// That slot is not known to have a good backup, so it is due again in the next store.
+		next.Since = snapshot{Name: name}.taken().Add(-time.Second)
+	}
+	*p.memory = next
 	p.Cluster.WakeAt(p.now)
 	return nil
 }
@@ -274,8 +289,6 @@ func (p *pass) status() error {
 		return juju.Blocked("scheduled backup %s failed: run create-backup, or wait for the next (%s)", backupID(m.Failed), m.Failure)
 	case p.unexpired != nil:
 		return p.report(p.unexpired)
-	case p.repo.store.unused != "":
-		return juju.Active("backups stay on %s, related first: remove that relation to move them, or remove %s", p.repo.store.endpoint, p.repo.store.unused)
 	}
 	return nil
 }

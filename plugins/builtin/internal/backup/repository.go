@@ -92,9 +92,8 @@ func (r *repository) mainDefinition(writable bool) definition {
 func (r *repository) viewDefinition() definition {
 	view := r.mainDefinition(false)
 	maps.Copy(view.Settings, r.store.FailFast)
-	for _, rate := range rates {
-		delete(view.Settings, rate.Name)
-	}
+	// It only reads, so the options are nothing to it.
+	r.keepTuning(view.Settings, r.view)
 	return view
 }
 
@@ -238,6 +237,9 @@ func (r *repository) explain(err error) error {
 		return err
 	}
 	if fault := r.store.Diagnose(answer); fault != nil {
+		if fault.Quote != "" {
+			fault.Message += fmt.Sprintf("; the store says: %.300s", strings.Join(strings.Fields(r.redact(fault.Quote)), " "))
+		}
 		return fault
 	}
 	if !answered {

@@ -46,10 +46,7 @@ func (s3Driver) Data(in plugins.Input) (*Store, error) {
 	if err := requirePlugin(in, s3Plugin); err != nil {
 		return nil, err
 	}
-	chosen, err := readS3Options(in)
-	if err != nil {
-		return nil, err
-	}
+	chosen, _ := readS3Options(in) // The leader reports mistakes.
 	return s3Store(*connection, chosen, in.Version), nil
 }
 
@@ -66,6 +63,7 @@ func s3Store(c relations.S3Connection, chosen s3Options, version string) *Store 
 		Plugin:   s3Plugin,
 		Location: c.String(),
 		Settings: s3Settings(c, chosen, version),
+		Tuning:   []string{"storage_class", "server_side_encryption", "server_side_encryption_type", "server_side_encryption_kms_key_id"},
 		FailFast: map[string]string{"max_retries": "1", "connection_timeout": "2s", "read_timeout": "5s"},
 		Secrets:  map[string][]byte{s3AccessKey: []byte(c.AccessKey), s3SecretKey: []byte(c.SecretKey)},
 		Diagnose: func(answer *api.Error) *FaultError { return s3Fault(c, chosen, version, answer) },

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"opensearch-charm/juju"
 	"opensearch-charm/plugins"
 )
 
@@ -17,7 +16,7 @@ const (
 // storageClasses leaves out the archives, from which OpenSearch could not read its own records.
 var storageClasses = []string{"standard", "standard_ia", "onezone_ia", "intelligent_tiering", "glacier_ir", "reduced_redundancy"}
 
-var _ configurable = s3Driver{}
+var _ tunable = s3Driver{}
 
 func (s3Driver) options() []plugins.Option {
 	return []plugins.Option{
@@ -27,9 +26,9 @@ func (s3Driver) options() []plugins.Option {
 	}
 }
 
-func (s3Driver) checkOptions(in plugins.Input) error {
-	_, err := readS3Options(in)
-	return err
+func (s3Driver) mistakes(in plugins.Input) []string {
+	_, mistakes := readS3Options(in)
+	return mistakes
 }
 
 // s3Options has each option in one spelling. Those left out are empty.
@@ -37,14 +36,12 @@ type s3Options struct {
 	encryption, kmsKey, storageClass string
 }
 
-// readS3Options returns all mistakes in one blocked juju.Status.
-func readS3Options(in plugins.Input) (s3Options, error) {
-	o := s3Options{kmsKey: option(in, "s3_kms_key_id"), storageClass: strings.ToLower(option(in, "s3_storage_class"))}
+func readS3Options(in plugins.Input) (o s3Options, mistakes []string) {
+	o = s3Options{kmsKey: option(in, "s3_kms_key_id"), storageClass: strings.ReplaceAll(strings.ToLower(option(in, "s3_storage_class")), "-", "_")}
 	encryption := strings.ToLower(option(in, "s3_encryption"))
 	if o.kmsKey != "" {
 		encryption = cmp.Or(encryption, encryptKMS)
 	}
-	var mistakes []string
 	switch encryption {
 	case "", "bucket_default":
 	case "aes256", "aes-256", "sse-s3":
@@ -65,8 +62,5 @@ func readS3Options(in plugins.Input) (s3Options, error) {
 	if o.storageClass != "" && !slices.Contains(storageClasses, o.storageClass) {
 		mistakes = append(mistakes, "backup.s3_storage_class must be one of "+strings.Join(storageClasses, ", "))
 	}
-	if len(mistakes) > 0 {
-		return s3Options{}, juju.Blocked("fix the plugins option: %s", strings.Join(mistakes, "; ")).UntilEvent()
-	}
-	return o, nil
+	return o, mistakes
 }

@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -85,12 +86,15 @@ func TestMistakesInS3OptionsAreToldAtOnceAndRegisterNothing(t *testing.T) {
 
 func TestS3IsQuotedWithoutTheIDOfItsRequest(t *testing.T) {
 	const ids = " (Service: S3, Status Code: 400, Request ID: SSEKMS1, Extended Request ID: x)"
+	const object = ` on resource: "arn:aws:s3:::encrypted/tests-1/master.dat"`
 	for reason, want := range map[string]string{
+		"User: a is not authorized" + object:           "S3 denies the request",
 		"Invalid keyId 'x' for KMS":                    "S3 refuses the encryption",
 		"The storage class you specified is not valid": "S3 refuses the storage class",
 		"Access Denied":                                "S3 denies the request",
 	} {
 		fault := s3Fault(relations.S3Connection{}, s3Options{encryption: encryptKMS}, "3.5.0", &api.Error{Type: "s3_exception", Reason: reason + ids})
-		assert.Regexp(t, "^"+want+".*the store says: "+reason+` \(Service: S3, Status Code: 400\)$`, fault.Message)
+		assert.Contains(t, fault.Message, want)
+		assert.Equal(t, strings.Replace(reason, object, "", 1)+" (Service: S3, Status Code: 400)", fault.Quote)
 	}
 }
