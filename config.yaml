@@ -85,6 +85,20 @@ options:
       A prefix such as 21-: keeps one to those versions of Java. A change restarts
       the nodes one at a time, and a node that does not start with it goes back.
       The heap is set by heap_size. At most 100 options and 8 KiB.
+  zone_awareness:
+    type: boolean
+    default: false
+    description: |
+      Keep the copies of each shard in different zones, by the label
+      topology.kubernetes.io/zone of the Kubernetes nodes. It needs juju trust. Nodes
+      that started without that restart one at a time. It does not spread the pods.
+  data_volume_size:
+    type: string
+    default: ""
+    description: |
+      Grows the data volume of every unit, present or later, to a size such as 200Gi.
+      It needs juju trust, and a storage class that allows expansion. A volume cannot
+      shrink. Empty leaves the volumes as they are.
   suspend:
     type: string
     default: ""

@@ -4,17 +4,21 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"maps"
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"golang.org/x/crypto/bcrypt"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"opensearch-charm/charm"
 	"opensearch-charm/charm/opensearch/internal/unit"
 	"opensearch-charm/internal/kube"
+	"opensearch-charm/internal/peer"
 	"opensearch-charm/internal/testbench/model"
 	"opensearch-charm/internal/testbench/sim"
 )
@@ -22,7 +26,7 @@ import (
 // newKubernetesRig is newRig for a charm that can reach Kubernetes.
 func newKubernetesRig(t *testing.T, seed uint64) (rig, *fakeKubernetes) {
 	t.Helper()
-	k := &fakeKubernetes{claims: map[string]kube.Claim{}, objects: map[string]kube.Object{}, onList: func() {}}
+	k := &fakeKubernetes{claims: map[string]kube.Claim{}, objects: map[string]kube.Object{}, onList: func() {}, places: map[string]peer.Place{}}
 	k.rig = sim.New(t, func(env charm.Environment, outside sim.World) (*charm.Charm, error) {
 		return build(env, unit.World{
 			Now: outside.Now, Sleep: outside.Sleep, Transport: outside.Transport, HashCost: bcrypt.MinCost,
@@ -48,6 +52,10 @@ type fakeKubernetes struct {
 	failure error
 	// movedTo has the Nodes of pods that have moved, and nodeReady that condition of Nodes that have failed.
 	movedTo, nodeReady map[string]string
+	// places holds, by pod, those that are not alone on a host and in a zone.
+	places map[string]peer.Place
+	// fixedSize says that the storage class cannot expand.
+	fixedSize bool
 	// onList runs when the claims have been listed.
 	onList func()
 }
@@ -67,7 +75,10 @@ func (k *fakeKubernetes) StatefulSet(_ context.Context, app string) (kube.Statef
 	set.Status.CurrentRevision, set.Status.UpdateRevision = from.CurrentRevision, from.UpdateRevision
 	for _, pod := range from.Pods {
 		if name := "data-" + pod.Hostname; k.claims[name].Name == "" {
-			k.claims[name] = kube.Claim{Meta: kube.Meta{Name: name, Created: k.rig.Now()}}
+			claim := kube.Claim{Meta: kube.Meta{Name: name, Created: k.rig.Now(), Labels: map[string]string{"storage.juju.is/name": "opensearch-data"}}}
+			claim.Spec.StorageClassName, claim.Status.Phase = "standard", "Bound"
+			claim.Spec.Resources.Requests.Storage, claim.Status.Capacity.Storage = resource.MustParse("10Gi"), resource.MustParse("10Gi")
+			k.claims[name] = claim
 		}
 	}
 	return set, k.failure
@@ -78,7 +89,9 @@ func (k *fakeKubernetes) Pods(_ context.Context, app string) (pods []kube.Pod, _
 		if pod.App != app {
 			continue
 		}
-		meta := kube.Meta{Name: pod.Hostname, UID: strconv.Itoa(pod.ID), Labels: map[string]string{kube.RevisionLabel: pod.Revision}}
+		meta := kube.Meta{Name: pod.Hostname, UID: strconv.Itoa(pod.ID), Labels: map[string]string{
+			kube.RevisionLabel: pod.Revision, "app.kubernetes.io/name": app, "statefulset.kubernetes.io/pod-name": pod.Hostname,
+		}}
 		if pod.Terminating {
 			meta.Deleted = k.rig.Now()
 		}
@@ -92,10 +105,51 @@ func (k *fakeKubernetes) Pods(_ context.Context, app string) (pods []kube.Pod, _
 	return pods, nil
 }
 
+func (k *fakeKubernetes) Pod(ctx context.Context, name string) (pod kube.Pod, _ error) {
+	pods, _ := k.Pods(ctx, name[:strings.LastIndex(name, "-")])
+	if i := slices.IndexFunc(pods, func(p kube.Pod) bool { return p.Name == name }); i >= 0 {
+		pod = pods[i]
+	}
+	pod.Spec.NodeName = cmp.Or(k.places[name].Host, pod.Spec.NodeName)
+	return pod, nil
+}
+
 func (k *fakeKubernetes) Node(_ context.Context, name string) (node kube.Node, _ error) {
 	node.Status.Addresses = []kube.NodeAddress{{Type: "Hostname", Address: name}}
 	node.Status.Conditions = []kube.Condition{{Type: "Ready", Status: cmp.Or(k.nodeReady[name], "True")}}
-	return node, k.failure
+	if k.failure != nil {
+		return kube.Node{}, k.failure
+	}
+	node.Labels = map[string]string{kube.ZoneLabel: "zone-of-" + strings.TrimPrefix(name, "host-of-")}
+	for _, place := range k.places {
+		if place.Host == name {
+			node.Labels[kube.ZoneLabel] = place.Zone
+		}
+	}
+	return node, nil
+}
+
+func (k *fakeKubernetes) Budgets(context.Context) (budgets []kube.Budget, _ error) {
+	for _, key := range slices.Sorted(maps.Keys(k.objects)) {
+		if strings.HasPrefix(key, kube.BudgetKind.Name+"/") {
+			budget := kube.Budget{Meta: k.objects[key].Meta}
+			k.rig.Must(json.Unmarshal(k.objects[key].Spec, &budget.Spec))
+			budgets = append(budgets, budget)
+		}
+	}
+	return budgets, k.failure
+}
+
+func (k *fakeKubernetes) StorageClass(context.Context, string) (kube.StorageClass, error) {
+	return kube.StorageClass{AllowVolumeExpansion: !k.fixedSize}, nil
+}
+
+// ResizeClaim leaves it to the test to play the driver.
+func (k *fakeKubernetes) ResizeClaim(_ context.Context, claim kube.Claim, size resource.Quantity) error {
+	k.rig.Effects = append(k.rig.Effects, "kubernetes resize "+claim.Name)
+	claim.Spec.Resources.Requests.Storage = size
+	k.claims[claim.Name] = claim
+	return nil
 }
 
 func (k *fakeKubernetes) SetPartition(_ context.Context, set kube.StatefulSet, partition int) error {
@@ -153,7 +207,7 @@ func (k *fakeKubernetes) Apply(_ context.Context, _ string, kind kube.Kind, obje
 
 func (k *fakeKubernetes) Remove(_ context.Context, _ string, kind kube.Kind, name string) error {
 	if key := kind.Name + "/" + name; k.failure == nil && k.objects[key].Name != "" {
-		k.rig.Effects = append(k.rig.Effects, "kubernetes delete "+key)
+		k.rig.Effects = append(k.rig.Effects, "kubernetes remove "+key)
 		delete(k.objects, key)
 	}
 	return k.failure

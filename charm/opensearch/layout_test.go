@@ -28,7 +28,7 @@ var owners = map[string][]string{
 	"outside": {"Shared.Outside", "Own.HasProxy"},
 	"config": {
 		"Shared.Accepted", "Shared.Judged", "Shared.Heap", "Shared.Roles", "Shared.CertificateLifetime", "Shared.Rejected",
-		"Shared.JVMOptions", "Shared.RemoteCAs", "Shared.Origins", "Shared.Plugins", "Shared.Fleet.Inherited",
+		"Shared.JVMOptions", "Shared.RemoteCAs", "Shared.Origins", "Shared.Plugins", "Shared.Fleet.Inherited", "Shared.ZoneAware",
 	},
 	"declared": {"Shared.Files"},
 	"access":   {"Shared.AdminReady", "Shared.AdminLogin", "Shared.Clients", "Shared.ClientsSwept", "Shared.Announced"},
@@ -36,9 +36,11 @@ var owners = map[string][]string{
 	"restart": {
 		"Shared.Turn", "Shared.Forced", "Shared.RestartDigest", "Shared.Restarts", "Shared.Retries", "Own.RestartDigest", "Own.Requests", "Own.Restarting", "Own.Suspended",
 	},
-	"upgrade":   {"Shared.Upgrade", "Own.PodRevision", "Own.Upgrade", "Own.Approval"},
-	"fleet":     {"Shared.Fleet"},
-	"telemetry": {"Shared.MetricsLogin"},
+	"upgrade":    {"Shared.Upgrade", "Own.PodRevision", "Own.Upgrade", "Own.Approval"},
+	"disruption": {"Own.ClosedBudget"},
+	"placement":  {"Own.Place"},
+	"fleet":      {"Shared.Fleet"},
+	"telemetry":  {"Shared.MetricsLogin"},
 }
 
 // inspectParts visits the syntax of every package under internal.

@@ -13,8 +13,10 @@ import (
 	"opensearch-charm/charm/opensearch/internal/access"
 	"opensearch-charm/charm/opensearch/internal/config"
 	"opensearch-charm/charm/opensearch/internal/declared"
+	"opensearch-charm/charm/opensearch/internal/disruption"
 	"opensearch-charm/charm/opensearch/internal/fleet"
 	"opensearch-charm/charm/opensearch/internal/outside"
+	"opensearch-charm/charm/opensearch/internal/placement"
 	"opensearch-charm/charm/opensearch/internal/restart"
 	"opensearch-charm/charm/opensearch/internal/scale"
 	"opensearch-charm/charm/opensearch/internal/storage"
@@ -60,7 +62,8 @@ func build(env charm.Environment, world unit.World) (*charm.Charm, error) {
 	restart := restart.New(base, restart.Needs{HearMembers: hearMembers})
 	config := config.New(base, config.Needs{RequestRoll: restart.RequestRoll, PlanDeclared: declared.Plan})
 	fleet := fleet.New(base, fleet.Needs{Plugins: config.Plugins, Secrets: config.SecretsForMembers})
-	upgrade := upgrade.New(base, upgrade.Needs{Read: config.Read})
+	disruption := disruption.New(base)
+	upgrade := upgrade.New(base, upgrade.Needs{Read: config.Read, Stop: disruption.Stop})
 	storage := storage.New(base, storage.Needs{Read: config.Read, OptionsValid: config.Valid, ForThisVersion: config.ForThisVersion})
 	scale := scale.New(base, scale.Needs{
 		JudgeVolume: storage.JudgeVolume, SettleClaimOwners: storage.SettleClaimOwners, ApplySuspend: restart.ApplySuspend,
@@ -76,7 +79,7 @@ func build(env charm.Environment, world unit.World) (*charm.Charm, error) {
 		// Observe.
 		base.Unit.Observe(), upgrade.Observe(), relationsAndPorts, upgrade.DefaultVersion(),
 		base.Node.Inspect(), restart.Suspend(), base.Alarm.Relay(),
-		fleet.Observe(), trust.Establish(), base.Node.Observe(), storage.CheckVersion(),
+		fleet.Observe(), trust.Establish(), base.Node.Observe(), storage.CheckVersion(), placement.New(base).Observe(),
 		// Decide.
 		fleet.Lead(), upgrade.Pace(), config.Accept(), declared.Accept(),
 		storage.Identify(), fleet.Check(), config.Verdicts(), outside.Accept(),
@@ -87,7 +90,7 @@ func build(env charm.Environment, world unit.World) (*charm.Charm, error) {
 		telemetry.Health(), storage.ReportStale(), trust.Confirm(),
 		// Even after a halt, but for Advance.
 		outside.Verdict(),
-		telemetry.Publish(), storage.Enforce(), fleet.Publish(), trust.Advance(), base.Unit.Save(), base.Alarm.Set(),
+		telemetry.Publish(), storage.Enforce(), disruption.Keep(), fleet.Publish(), trust.Advance(), base.Unit.Save(), base.Alarm.Set(),
 	)
 	return c, nil
 }

@@ -19,7 +19,7 @@ func (s Site) Blocks(blocks api.Blocks) (findings []Finding) {
 	if len(blocks.Flooded) > 0 {
 		findings = append(findings, Finding{
 			Severity: Critical, Kind: "write-block", Problem: "writes are refused, as a disk is past the flood stage",
-			Fix: "add a unit, or grow the volume, or delete data", Command: s.curl("GET", "/_cat/allocation?v", ""),
+			Fix: "add a unit, or raise data_volume_size, or delete data", Command: s.curl("GET", "/_cat/allocation?v", ""),
 			Evidence: "read-only until there is room: " + cluster.Some(blocks.Flooded),
 		})
 	}
@@ -52,7 +52,7 @@ func (s Site) Watermarks(nodes []api.NodeStats, inForce setting.Map) (findings [
 			value := inForce["cluster.routing.allocation.disk.watermark."+mark.name].String()
 			if disk.Size > 0 && past(value, disk.Size, disk.Available) {
 				findings = append(findings, Finding{
-					Severity: mark.severity, Kind: "disk-watermark", Fix: "add a unit, or grow the volume, or delete data", Command: s.addUnit(),
+					Severity: mark.severity, Kind: "disk-watermark", Fix: "add a unit, or raise data_volume_size, or delete data", Command: s.addUnit(),
 					Problem:  fmt.Sprintf("%s is past the %s watermark, so %s", node.Name, mark.name, mark.effect),
 					Evidence: fmt.Sprintf("%s; the watermark is %s", free(disk.Size, disk.Available), value),
 				})

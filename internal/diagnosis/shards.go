@@ -44,8 +44,8 @@ func (s Site) Shards(group Unassigned) Finding {
 		why, f.Fix = "an allocation filter excludes every node", "change the filter"
 		f.Command = s.curl("GET", index+"/_settings/index.routing.*?pretty", "")
 	case "awareness":
-		why, f.Fix = "allocation awareness leaves no node", "set node.attr.* in settings, or drop the awareness"
-		f.Command = "juju config " + s.App + " settings"
+		why, f.Fix = "allocation awareness leaves no node", "set node.attr.* in settings, or even out the zones"
+		f.Command = s.curl("GET", "/_cat/nodeattrs?v", "")
 	case "enable":
 		why, f.Fix = "allocation is turned down", "wait if a node is restarting, or reset it"
 		f.Command = s.curl("PUT", "/_cluster/settings", `{"persistent": {"`+cluster.AllocationKey+`": null}}`)

@@ -55,3 +55,19 @@ func (c *Client) ChangeOwners(ctx context.Context, claim Claim, add, remove []Ow
 	}
 	return patch(ctx, c.resource("", claims), claim.Name, fields{"metadata": fields{"resourceVersion": claim.Version, "ownerReferences": owners}})
 }
+
+// ResizeClaim changes what a claim asks for, or returns [ErrConflict] if it has changed since it was read.
+func (c *Client) ResizeClaim(ctx context.Context, claim Claim, size resource.Quantity) error {
+	return patch(ctx, c.resource("", claims), claim.Name, fields{
+		"metadata": fields{"resourceVersion": claim.Version},
+		"spec":     fields{"resources": fields{"requests": fields{"storage": size.String()}}},
+	})
+}
+
+// StorageClass is a kind of volume.
+type StorageClass struct{ AllowVolumeExpansion bool }
+
+// StorageClass returns a storage class.
+func (c *Client) StorageClass(ctx context.Context, name string) (StorageClass, error) {
+	return as[StorageClass](c.global("storage.k8s.io", "storageclasses").Get(ctx, name, metav1.GetOptions{}))
+}

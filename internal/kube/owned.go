@@ -46,7 +46,7 @@ func (c *Client) Apply(ctx context.Context, app string, kind Kind, object Object
 		return Object{}, err
 	}
 	metadata := fields{
-		"name": object.Name, "labels": fields{"app.kubernetes.io/name": app},
+		"name": object.Name, "labels": fields{nameLabel: app},
 		"ownerReferences": []Owner{{APIVersion: "v1", Kind: ServiceKind.Name, Name: app, UID: owner.UID}},
 	}
 	if len(object.Annotations) > 0 {

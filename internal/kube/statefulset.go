@@ -80,8 +80,13 @@ func (c *Client) SetPartition(ctx context.Context, set StatefulSet, partition in
 
 // Pods lists an application's pods, which Juju allows without trust.
 func (c *Client) Pods(ctx context.Context, app string) ([]Pod, error) {
-	all, err := as[list[Pod]](c.resource("", "pods").List(ctx, metav1.ListOptions{LabelSelector: "app.kubernetes.io/name=" + app}))
+	all, err := as[list[Pod]](c.resource("", "pods").List(ctx, metav1.ListOptions{LabelSelector: nameLabel + "=" + app}))
 	return all.Items, err
+}
+
+// Pod returns a pod, which Juju allows without trust.
+func (c *Client) Pod(ctx context.Context, name string) (Pod, error) {
+	return as[Pod](c.resource("", "pods").Get(ctx, name, metav1.GetOptions{}))
 }
 
 // DeletePod deletes a pod in good order, or returns [ErrConflict] if another has

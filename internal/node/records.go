@@ -14,6 +14,8 @@ import (
 type Boot struct {
 	Inputs  Inputs `json:"inputs"`
 	HeapMiB int64  `json:"heap-mib"`
+	// Zone is the attribute of that name, unless the operator has set it.
+	Zone string `json:"zone,omitempty"`
 	// Restarts counts the rolling restarts that have been asked for.
 	Restarts int `json:"restarts"`
 	// Epoch changes when inputs that failed deserve another try.

@@ -63,7 +63,7 @@ func (a App) Brief() App {
 }
 
 func (u Unit) brief() Unit {
-	return Unit{Release: u.Release, Volume: u.Volume, Suspended: u.Suspended, Up: u.Up, Booted: u.Booted, Authority: u.Authority, NextAuthority: u.NextAuthority}
+	return Unit{Release: u.Release, Place: u.Place, Volume: u.Volume, Suspended: u.Suspended, Up: u.Up, Booted: u.Booted, Authority: u.Authority, NextAuthority: u.NextAuthority}
 }
 
 // Application is what a member's leader writes on each peer-cluster relation.
@@ -113,6 +113,8 @@ type Decisions struct {
 	Secret juju.SecretID `json:"secret,omitempty"`
 	// Secrets are the main's Shared.Secrets, of which a member keeps copies.
 	Secrets map[string]juju.SecretID `json:"secrets,omitempty"`
+
+	ZoneAware bool `json:"zone-aware,omitempty"`
 
 	Cluster       Cluster          `json:"cluster,omitzero"`
 	Accepted      cluster.Accepted `json:"accepted,omitzero"`

@@ -49,6 +49,9 @@ type Shared struct {
 	// Forced names the turn that the operator has let go against the restart rules.
 	Forced string `json:"forced,omitempty"`
 
+	// ZoneAware says that every node is to run with its zone.
+	ZoneAware bool `json:"zone-aware,omitempty"`
+
 	// ClaimsOwned says that the volume claims may be set to go with the application.
 	ClaimsOwned bool `json:"claims-owned,omitempty"`
 	// AdminReady says that the admin user exists.
@@ -156,6 +159,8 @@ type Unit struct {
 	// kept up to date only during an upgrade.
 	PodRevision string `json:"pod,omitempty"`
 
+	Place Place `json:"place,omitzero"`
+
 	// Volume is nil until the unit has looked at its volume.
 	Volume    *node.Membership `json:"volume,omitempty"`
 	Suspended bool             `json:"suspended,omitempty"`
@@ -192,6 +197,10 @@ type Unit struct {
 	// HasSigningKeys says that the unit has a secret with keys for a provider to sign.
 	HasSigningKeys bool            `json:"signing-keys,omitempty"`
 	Rejected       *node.Rejection `json:"rejected,omitempty"`
+
+	// ClosedBudget says that the unit has closed the PodDisruptionBudget, and still sees
+	// the cause. The change gives the leader a pass, in which it may open it.
+	ClosedBudget bool `json:"closed-budget,omitempty"`
 
 	// Nudges grows to give the leader a pass, after an action on this unit.
 	Nudges int `json:"nudges,omitempty"`

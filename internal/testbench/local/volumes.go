@@ -141,13 +141,18 @@ func (c *cluster) syncVolumes(ctx context.Context, seen observed) error {
 	return errors.Join(errs...)
 }
 
-// grow gives a volume the size that its claim asks for, while it is in use.
+// grow gives a volume the size that its claim asks for, while it is in use. As with a real
+// driver, the disk comes first, and the file system in a second step.
 func (c *cluster) grow(ctx context.Context, claim kube.Claim) error {
 	capacity := fields{"capacity": fields{"storage": claim.Spec.Resources.Requests.Storage.String()}}
 	if err := c.patch(ctx, c.path(volumes, claim.Spec.VolumeName), fields{"spec": capacity}); err != nil {
 		return err
 	}
-	return c.patch(ctx, c.path(claims, claim.Name)+"/status", fields{"status": capacity})
+	status := fields{"conditions": []fields{{"type": "FileSystemResizePending", "status": "True"}}}
+	if len(claim.Status.Conditions) > 0 {
+		status = fields{"conditions": nil, "capacity": capacity["capacity"]}
+	}
+	return c.patch(ctx, c.path(claims, claim.Name)+"/status", fields{"status": status})
 }
 
 func (c *cluster) provision(ctx context.Context, name, claim, claimUID, reclaim string) error {

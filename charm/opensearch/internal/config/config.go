@@ -47,6 +47,7 @@ func (p *Part) Accept() []charm.Step {
 		{Name: "config", Run: p.acceptOptions},
 		{Name: "plugins", Run: unit.Halting(p.sources.resolvePlugins)},
 		{Name: "settings", Run: p.OnMain(p.applySettings)},
+		{Name: "zone", Run: p.OnMain(p.acceptZoneAwareness)},
 	}
 }
 

@@ -28,6 +28,8 @@ func (s *sources) inherit() error {
 		switch name {
 		case plugins.SettingsSource:
 			return s.Unit.Options.Settings != ""
+		case cluster.ZoneSource:
+			return s.Unit.Options.ZoneAwareness
 		case plugins.SecureSettingsSource:
 			return s.Unit.Options.SecureSettings != ""
 		}
@@ -98,6 +100,7 @@ func (s *sources) refuseOnMember() error {
 	if !s.Peers.Shared.Roles.Manager() {
 		given[unit.ClaimPolicyOption] = s.Unit.Options.ClaimPolicy != string(unit.DeleteOnScaledown)
 		given[remoteCAsOption] = s.Unit.Options.RemoteCAs != ""
+		given[cluster.ZoneSource] = s.Unit.Options.ZoneAwareness
 		given["backup_schedule"], given["backup_retention"] = s.Unit.Options.BackupSchedule != "", s.Unit.Options.BackupRetention != ""
 	}
 	for _, plugin := range plugins.Builtin() {

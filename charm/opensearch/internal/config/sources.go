@@ -12,6 +12,7 @@ import (
 
 	"opensearch-charm/charm/opensearch/internal/unit"
 	"opensearch-charm/charm/opensearch/internal/workload"
+	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/peer"
 	"opensearch-charm/juju"
 	"opensearch-charm/plugins"
@@ -122,7 +123,7 @@ func (s *sources) resolve(ctx context.Context, given unit.Options) plugins.Resol
 	}
 	resolution := s.manager.Resolve(ctx, input, plugins.Config{
 		Plugins: given.Plugins, Settings: given.Settings, SecureSettings: given.SecureSettings,
-		Switches: given.Switches, Reserved: reserved, Instead: instead, Harmful: harmfulWith(s.Juju), Remembered: remembered,
+		Switches: given.Switches, Reserved: reserved, Instead: instead, Harmful: besideZones(given.ZoneAwareness, harmfulWith(s.Juju)), Remembered: remembered,
 	})
 	// A plugin whose manifest cannot be read now must not give way to the one
 	// that it overrode.
@@ -194,5 +195,5 @@ func (s *sources) source(name string) (plugins.Source, bool) {
 // keepsLastGood reports whether what a source wants is unknown in this pass.
 func (s *sources) keepsLastGood(name string) bool {
 	source, known := s.source(name)
-	return s.inherits(name) || source.State == plugins.Failed || !known && s.resolution.Incomplete
+	return s.inherits(name) || source.State == plugins.Failed || !known && s.resolution.Incomplete && name != cluster.ZoneSource
 }

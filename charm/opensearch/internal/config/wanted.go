@@ -68,6 +68,7 @@ func (s *sources) wantedSources(ctx context.Context) (wanted map[string]cluster.
 		wanted[source.Name] = asked
 	}
 	maps.Copy(wanted, held)
+	wantAwareness(ctx, s.Base, wanted)
 	for _, name := range last.Names() {
 		if err := s.guardUninstall(ctx, name, wanted); err != nil {
 			held[name], faults[name] = last.Good[name], err

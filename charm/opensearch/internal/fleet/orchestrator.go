@@ -171,7 +171,7 @@ func (p *Part) decisions() (peer.Decisions, error) {
 	apps := map[string]peer.App{p.Juju.Unit.App(): p.ownApp().Brief()}
 	maps.Copy(apps, shared.Fleet.Apps)
 	decided := peer.Decisions{
-		Term: shared.Fleet.Term, Failover: shared.Fleet.Failover, Apps: apps, Secret: secret, Secrets: shared.Secrets, Files: shared.Files,
+		Term: shared.Fleet.Term, Failover: shared.Fleet.Failover, Apps: apps, Secret: secret, Secrets: shared.Secrets, Files: shared.Files, ZoneAware: shared.ZoneAware,
 		Accepted: shared.Accepted, Judged: shared.Judged, Rejected: shared.Rejected, Restarts: shared.Restarts, Retries: shared.Retries,
 		RestartDigest: shared.RestartDigest, Turn: shared.Turn, Forced: shared.Forced, AdminReady: shared.AdminReady, Cluster: shared.Cluster,
 		RemoteCAs: shared.RemoteCAs,

@@ -15,6 +15,17 @@ import (
 // RestartBlocker reads the cluster and asks the rules. A hold of the given turn
 // is its own doing, and does not count against it.
 func (v *View) RestartBlocker(ctx context.Context, turn peer.Turn) (string, error) {
+	return v.blocker(ctx, turn, false)
+}
+
+// NewRestartBlocker is RestartBlocker for a cluster that passed the rules when it was last
+// asked. While no shard moves or waits for its node, it takes the unassigned replicas
+// to have nowhere to go still, which spares a call for each.
+func (v *View) NewRestartBlocker(ctx context.Context) (string, error) {
+	return v.blocker(ctx, peer.Turn{}, true)
+}
+
+func (v *View) blocker(ctx context.Context, turn peer.Turn, passed bool) (string, error) {
 	health, healthErr := v.Health(ctx)
 	hold, settings, holdErr := v.Hold(ctx)
 	if err := errors.Join(healthErr, holdErr); err != nil {
@@ -28,7 +39,7 @@ func (v *View) RestartBlocker(ctx context.Context, turn peer.Turn) (string, erro
 	if state.Snapshots, err = v.Client.RunningSnapshots(ctx); err != nil {
 		return "", err
 	}
-	if blocker := cluster.RestartBlocker(state); blocker != "" || health.Unassigned == 0 {
+	if blocker := cluster.RestartBlocker(state); blocker != "" || health.Unassigned == 0 || passed && health.Status != api.Red && health.Delayed == 0 {
 		return blocker, nil
 	}
 	copies, err := v.Copies(ctx)

@@ -54,7 +54,10 @@ func (p *Part) ReportStale() []charm.Step {
 	return []charm.Step{{Name: "volume", Run: p.WithFiles(p.reportStaleIndices)}}
 }
 
-// Enforce brings the claims in line with the volume policy, even after a halt.
+// Enforce brings the claims in line with the volume policy and data_volume_size, even after a halt.
 func (p *Part) Enforce() []charm.Step {
-	return []charm.Step{{Name: "claims", Run: p.OnLeader(p.enforceClaimPolicy), Always: true}}
+	return []charm.Step{
+		{Name: "claims", Run: p.OnLeader(p.enforceClaimPolicy), Always: true},
+		{Name: "claims", Run: p.OnLeader(p.growVolumes), Always: true},
+	}
 }

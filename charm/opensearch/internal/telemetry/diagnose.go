@@ -47,12 +47,14 @@ func (p *Part) diagnose(ctx context.Context) (map[string]string, error) {
 		}
 		check("the shards", p.checkShards)
 		check("the nodes and settings", p.checkNodes)
+		check("the hosts and zones", p.checkSpread)
 		check("the restart rules", p.checkRoll)
 	} else if p.Peers.Joined {
 		down := p.Peers.StayingWhere(func(u peer.Unit) bool { return !u.Up || u.Suspended })
 		findings = append(findings, p.site().NoManager(unit.NodeNames(down), p.Peers.CountStaying(p.Peers.Shared.Roles, node.Roles.Manager)))
 	}
 	check("the units", p.checkStatuses)
+	check("the PodDisruptionBudget", p.checkBudget)
 	if !p.Peers.Shared.Fleet.Member {
 		findings = append(findings, p.site().Backup(p.backups(), p.Now()))
 	}

@@ -40,7 +40,11 @@ func New(base workload.Base) *Part {
 
 // Health says what is wrong with the cluster, as this node sees it.
 func (p *Part) Health() []charm.Step {
-	return []charm.Step{{Name: "cluster", Run: p.WithFiles(p.reportHealth)}, {Name: "volume", Run: p.reportVolumes}}
+	return []charm.Step{
+		{Name: "cluster", Run: p.WithFiles(p.reportHealth)},
+		{Name: "volume", Run: p.reportVolumes},
+		{Name: "spread", Run: p.OnLeader(p.reportSpread)},
+	}
 }
 
 // Publish serves the relations even after a halt, since a unit in trouble is the one to watch.

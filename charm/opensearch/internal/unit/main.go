@@ -22,7 +22,7 @@ func (p *Peers) Follow(main string, decided peer.Decisions) {
 		MainRestarts: &decided.Restarts, Rejected: decided.Rejected,
 	}
 	shared.Cluster, shared.Accepted, shared.Judged, shared.Retries = decided.Cluster, decided.Accepted, decided.Judged, decided.Retries
-	shared.Files, shared.RemoteCAs = decided.Files, decided.RemoteCAs
+	shared.Files, shared.RemoteCAs, shared.ZoneAware = decided.Files, decided.RemoteCAs, decided.ZoneAware
 	shared.RestartDigest, shared.Turn, shared.Forced, shared.AdminReady = decided.RestartDigest, decided.Turn, decided.Forced, decided.AdminReady
 }
 

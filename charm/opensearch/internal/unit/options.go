@@ -47,6 +47,8 @@ type Options struct {
 	HeapSize            string        `json:"heap_size"`
 	JVMOptions          string        `json:"jvm_options"`
 	RemoteCAs           string        `json:"remote_cluster_cas"`
+	ZoneAwareness       bool          `json:"zone_awareness"`
+	DataVolumeSize      string        `json:"data_volume_size"`
 	Suspend             string        `json:"suspend"`
 	Pause               string        `json:"pause_after_unit_refresh"`
 	ClaimPolicy         string        `json:"volume_claim_delete_policy"`

@@ -56,6 +56,8 @@ type pass struct {
 	// WakeNow asks for a pass after this hook, and WakeAt for one by that time.
 	WakeNow bool
 	WakeAt  time.Time
+	// Awaited labels what the pass waits for with no status that says so.
+	Awaited []string
 }
 
 // New returns the base of one hook. Nothing is read before the first pass.

@@ -39,6 +39,7 @@ func (p *Part) stop(ctx context.Context) error {
 	// A leaving unit could put the partition above the highest one that stays.
 	if p.Peers.Goal, p.Peers.NoGoal = p.Juju.Plan(); p.Peers.NoGoal == nil && !p.Peers.Leaving() {
 		p.set.brake(ctx)
+		p.needs.Stop(ctx)
 	}
 	return nil
 }

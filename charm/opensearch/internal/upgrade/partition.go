@@ -17,15 +17,8 @@ type statefulSet struct{ unit.Base }
 
 func untrusted(err error) bool { return errors.Is(err, kube.ErrForbidden) }
 
-func (s statefulSet) kube() (unit.Kubernetes, error) {
-	if s.Kubernetes == nil {
-		return nil, kube.ErrForbidden
-	}
-	return s.Kubernetes()
-}
-
 func (s statefulSet) read(ctx context.Context) (kube.StatefulSet, error) {
-	client, err := s.kube()
+	client, err := s.Unit.Kube()
 	if err != nil {
 		return kube.StatefulSet{}, err
 	}
@@ -34,7 +27,7 @@ func (s statefulSet) read(ctx context.Context) (kube.StatefulSet, error) {
 
 // pods returns the application's pods by name.
 func (s statefulSet) pods(ctx context.Context) (map[string]kube.Pod, error) {
-	client, err := s.kube()
+	client, err := s.Unit.Kube()
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +66,7 @@ func (s statefulSet) setPartition(ctx context.Context, rollout cluster.Rollout, 
 	if partition == rollout.Partition {
 		return nil
 	}
-	client, err := s.kube()
+	client, err := s.Unit.Kube()
 	if err != nil {
 		return err
 	}
@@ -135,7 +128,7 @@ func (s statefulSet) deleteOverdue(ctx context.Context) error {
 }
 
 func (s statefulSet) deletePod(ctx context.Context, pod cluster.Pod) error {
-	client, err := s.kube()
+	client, err := s.Unit.Kube()
 	if err == nil {
 		err = client.DeletePod(ctx, pod.Name, pod.UID)
 	}

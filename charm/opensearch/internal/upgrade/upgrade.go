@@ -2,6 +2,8 @@
 package upgrade
 
 import (
+	"context"
+
 	"opensearch-charm/charm"
 	"opensearch-charm/charm/opensearch/internal/unit"
 	"opensearch-charm/charm/opensearch/internal/workload"
@@ -12,6 +14,8 @@ import (
 type Needs struct {
 	// Read begins an action.
 	Read unit.Run
+	// Stop is what the others do in a pod's last hook.
+	Stop func(context.Context)
 }
 
 // Part moves the StatefulSet's partition.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"slices"
 	"strconv"
 	"time"
 
@@ -116,7 +117,7 @@ func (a *Alarm) instructWatcher() error {
 	if a.Unit.Authority != nil {
 		watch.Authorities = a.Node.Roots()
 	}
-	var awaited []string
+	awaited := slices.Clone(a.Unit.Awaited)
 	for _, component := range a.Charm.Components() {
 		if component.Status.NeedsLook() {
 			awaited = append(awaited, component.Label, string(component.Status.State))

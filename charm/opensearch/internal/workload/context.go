@@ -18,7 +18,7 @@ const nodeContext = "node"
 type nodeData struct {
 	ClusterName, Name, Host string
 	Roles                   []string
-	Tier, CacheSize         string
+	Tier, Zone, CacheSize   string
 	Founder                 bool
 	Seeds                   []string
 	TransportPort           int
@@ -39,7 +39,7 @@ func (f *Files) nodeData() nodeData {
 	inputs, name := f.Staged.Inputs, f.Juju.Unit.Pod()
 	data := nodeData{
 		ClusterName: f.Peers.Shared.Cluster.Name, Name: name, Host: f.Node.Image.Host,
-		Roles: inputs.Roles.Setting(f.Node.Image.Version), Tier: inputs.Roles.Tier(),
+		Roles: inputs.Roles.Setting(f.Node.Image.Version), Tier: inputs.Roles.Tier(), Zone: f.Staged.Zone,
 		TransportPort: node.TransportPort,
 		DataDir:       node.DataDir, LogsDir: node.LogsDir,
 		AllowMmap: f.Node.Image.AllowsMmap(), HeapMiB: f.Staged.HeapMiB, JVMOptions: f.Staged.JVMOptions().Lines(),

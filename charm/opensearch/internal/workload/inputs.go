@@ -53,6 +53,7 @@ func (f *Files) chooseInputs(context.Context) error {
 			delete(inputs.Settings, key)
 		}
 	}
+	f.stageZone()
 	if f.Node.Process.booting() && f.Node.Process.Failure.Run == "" && len(f.Node.Outdated()) == 0 {
 		// Live settings can wait until it is up. Then its record stays true.
 		f.Staged.Inputs.Settings = f.Node.Process.Run.Boot.Inputs.Settings

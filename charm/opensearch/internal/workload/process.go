@@ -42,7 +42,11 @@ func (p Process) booting() bool {
 // Outdated lists how the files differ from the process in more than the API sets.
 func (n *Node) Outdated() []string {
 	accepted := n.Peers.Shared.Accepted
-	return node.RestartReasons(n.Process.Run.Boot, n.Files.Staged, accepted.Verdicts, accepted.Covered)
+	reasons := node.RestartReasons(n.Process.Run.Boot, n.Files.Staged, accepted.Verdicts, accepted.Covered)
+	if zone := n.Files.Staged.Zone; n.Peers.Shared.ZoneAware && zone != "" && zone != n.Process.Run.Boot.Zone {
+		reasons = append(reasons, "its zone")
+	}
+	return reasons
 }
 
 // readProcess looks at the node's process, and at the node through its API.
