@@ -21,8 +21,8 @@ func TestPageIsFresh(t *testing.T) {
 	require.Equal(t, want, string(have), `run "make docs"`)
 }
 
-func TestArchitectureListsTheRestartRules(t *testing.T) {
-	text, err := fs.ReadFile(root, "docs/explanation/architecture.md")
+func TestReferenceListsTheRestartRules(t *testing.T) {
+	text, err := fs.ReadFile(root, "docs/reference/restart-rules.md")
 	require.NoError(t, err)
 	var documented, rules []string
 	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z]+(?:-[a-z]+)+)` \\|").FindAllSubmatch(text, -1) {
