@@ -110,7 +110,7 @@ func TestTheOperatorsListOfSystemIndicesReplacesTheStockOne(t *testing.T) {
 	assert.Contains(t, r.Unit(0).Node.Settings[key].Items(), ".opendistro-alerting-config")
 	r.configure("settings", key+": [.mine]")
 	r.requireActive()
-	assert.Equal(t, setting.List(".mine"), r.Unit(0).Node.Settings[key])
+	assert.Equal(t, setting.List(".mine", ".juju-backup", ".juju-restore-*"), r.Unit(0).Node.Settings[key])
 	r.configure("settings", "")
 	assert.Contains(t, r.Unit(0).Node.Settings[key].Items(), ".opendistro-alerting-config")
 }

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"maps"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -42,6 +43,21 @@ func KnownDefaults(settings api.Settings) (setting.Map, error) {
 		}
 	}
 	return defaults, err
+}
+
+// DoubtHidden returns the persistent settings with a record by which the next pass sets
+// again the keys that the API does not show, since something may have replaced them.
+func DoubtHidden(settings api.Settings) (setting.Map, error) {
+	owned, err := readRecord[ownership](settings, ownershipKey)
+	persistent := maps.Clone(settings.Persistent)
+	for key, entry := range owned.Keys {
+		if _, shown := persistent[key]; !shown {
+			entry.Digest = ""
+			owned.Keys[key] = entry
+			persistent[ownershipKey] = *recordValue(owned)
+		}
+	}
+	return persistent, err
 }
 
 // holds reports whether the persistent value of a key is the given one.

@@ -21,22 +21,25 @@ type Merger struct {
 // Writes lists Created and Replaced together, in the order of writing.
 func (m Merger) Writes() []ID { return m.Bodies.ranked() }
 
-// Merge leaves alone what the charm keeps and what OpenSearch comes with.
-func Merge(backup, live Set, record Record) Merger {
+// Merge leaves alone what the charm keeps and what OpenSearch comes with. The option
+// may name objects that the record lacks, since they wait for a file or a secret.
+func Merge(backup, live Set, record Record, option Option) Merger {
 	m := Merger{Bodies: Set{}, Skipped: map[ID]string{}}
-	// Roles are ranked before all that asks about them.
-	hasRole := func(name string) bool {
-		id := ID{Roles, name}
-		return m.Bodies[id] != nil || live[id] != nil && !madeForClient(live[id])
-	}
+	s := sides{backup, live, m.Bodies}
 	for _, id := range backup.ranked() {
 		body := backup[id]
 		if _, secures := securityKinds[id.Kind]; secures {
-			body = mergeSecurity(id.Kind, fieldsOf(body), fieldsOf(live[id]), hasRole).encode()
+			body = s.mergeSecurity(id).encode()
 		}
-		reason := whyLeft(id, backup[id], live[id], record)
-		if reason == "" && id.Kind == RoleMappings && !hasRole(id.Name) {
+		note, noted := record.Notes[id]
+		_, named := option.Objects[id]
+		reason := whyLeft(id, backup[id], live[id])
+		if noted && !note.Shared || !noted && named && !slices.Contains(kindOf(id.Kind).Stock, id.Name) {
+			reason = "declared"
+		} else if reason == "" && id.Kind == RoleMappings && !s.hasRole(id.Name) {
 			reason = "its role is not restored"
+		} else if reason == "" && id.Kind == RoleMappings && live[id] == nil && grantsNothing(fieldsOf(body)) {
+			reason = "it would map nobody"
 		}
 		switch {
 		case live[id] != nil && same(id.Kind, body, live[id]):
@@ -52,38 +55,67 @@ func Merge(backup, live Set, record Record) Merger {
 	return m
 }
 
-func whyLeft(id ID, then, now json.RawMessage, record Record) string {
-	note, noted := record.Notes[id]
+func whyLeft(id ID, then, now json.RawMessage) string {
 	_, secures := securityKinds[id.Kind]
 	flags := fieldsOf(now)
 	switch {
-	case noted && !note.Shared:
-		return "declared"
 	case !secures:
 		return ""
 	case id == ID{Users, "admin"}:
 		return "the charm's"
 	case madeForClient(then) || madeForClient(now) || strings.HasPrefix(id.Name, clientPrefix):
 		return "a client's"
-	case flags["static"] == true || flags["reserved"] == true:
+	case flags["static"] == true || flags["reserved"] == true || flags["hidden"] == true:
 		return "reserved"
 	}
 	return ""
 }
 
+// sides are the backup's objects, the cluster's, and those that are to be written so far.
+type sides struct{ backup, live, writes Set }
+
+// hasRole holds for all that is ranked after the roles.
+func (s sides) hasRole(name string) bool {
+	id := ID{Roles, name}
+	return s.writes[id] != nil || s.live[id] != nil && !madeForClient(s.live[id])
+}
+
+// withheld returns the entries of a mapping that do not come back: the names of clients,
+// and what sign-in has unmapped, or would, since a token or a provider's group may bear it.
+func (s sides) withheld(role string) entries {
+	id := ID{RoleMappings, role}
+	then, now := kindOf(id.Kind).entriesOf(fieldsOf(s.backup[id])), kindOf(id.Kind).entriesOf(fieldsOf(s.live[id]))
+	barred := entries{"users": slices.DeleteFunc(slices.Clone(then["users"]), func(name string) bool {
+		user := ID{Users, name}
+		return name != "kibanaserver" && !strings.HasPrefix(name, clientPrefix) && !madeForClient(s.backup[user]) && !madeForClient(s.live[user])
+	})}
+	if role == "all_access" && slices.Contains(then["backend_roles"], "admin") {
+		barred["backend_roles"] = []string{"admin"}
+	}
+	return barred.minus(now)
+}
+
 // mergeSecurity returns the body to write.
-func mergeSecurity(kind string, then, now fields, hasRole func(string) bool) fields {
-	body := writable(kind, then)
-	switch kind {
+func (s sides) mergeSecurity(id ID) fields {
+	then, now := fieldsOf(s.backup[id]), fieldsOf(s.live[id])
+	body := writable(id.Kind, then)
+	switch id.Kind {
 	case Users:
+		// A user keeps, as its own, a role that it had by an entry which is withheld.
+		roles := then.texts(userRoles)
+		for _, role := range []string{"all_access", "kibana_server"} {
+			gone := s.withheld(role)
+			if !slices.Contains(roles, role) && (slices.Contains(gone["users"], id.Name) ||
+				slices.ContainsFunc(then.texts("backend_roles"), func(group string) bool { return slices.Contains(gone["backend_roles"], group) })) {
+				roles = append(roles, role)
+			}
+		}
 		// The API refuses a user with a role that does not exist.
-		body[userRoles] = slices.DeleteFunc(then.texts(userRoles), func(role string) bool { return !hasRole(role) })
+		body[userRoles] = slices.DeleteFunc(roles, func(role string) bool { return !s.hasRole(role) })
 	case RoleMappings:
-		// Whoever has a role keeps it. A client of this cluster may have the name of one of the backup's.
-		mappings := kindOf(kind)
-		old := mappings.entriesOf(then)
-		old["users"] = slices.DeleteFunc(old["users"], func(user string) bool { return strings.HasPrefix(user, clientPrefix) })
-		body = mappings.withEntries(body, old.plus(mappings.entriesOf(now)))
+		// Whoever has a role keeps it.
+		mappings := kindOf(id.Kind)
+		body = mappings.withEntries(body, mappings.entriesOf(then).minus(s.withheld(id.Name)).plus(mappings.entriesOf(now)))
 		if all := now.texts("and_backend_roles"); len(all) > 0 {
 			body["and_backend_roles"] = all
 		}

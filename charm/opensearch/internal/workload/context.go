@@ -1,9 +1,11 @@
 package workload
 
 import (
+	"maps"
 	"net"
 	"slices"
 	"strconv"
+	"strings"
 
 	"opensearch-charm/charm/opensearch/internal/unit"
 	"opensearch-charm/internal/node"
@@ -35,6 +37,23 @@ type nodeData struct {
 	Settings setting.Map
 }
 
+// withOwnIndices keeps the charm's among the system indices when the operator replaces the
+// template's list. During a restore one of them holds the hashes of passwords.
+func withOwnIndices(settings setting.Map) setting.Map {
+	const key = "plugins.security.system_indices.indices"
+	theirs, replaced := settings[key]
+	if !replaced {
+		return settings
+	}
+	items := theirs.Items()
+	if !theirs.IsList() {
+		items = strings.FieldsFunc(theirs.String(), func(r rune) bool { return strings.ContainsRune(`[]", `, r) })
+	}
+	settings = maps.Clone(settings)
+	settings[key] = setting.List(slices.Concat(items, []string{".juju-backup", ".juju-restore-*"})...)
+	return settings
+}
+
 func (f *Files) nodeData() nodeData {
 	inputs, name := f.Staged.Inputs, f.Juju.Unit.Pod()
 	data := nodeData{
@@ -44,7 +63,7 @@ func (f *Files) nodeData() nodeData {
 		DataDir:       node.DataDir, LogsDir: node.LogsDir,
 		AllowMmap: f.Node.Image.AllowsMmap(), HeapMiB: f.Staged.HeapMiB, JVMOptions: f.Staged.JVMOptions().Lines(),
 		AdminDN: unit.AdminRequest(0).DN(), NodesDN: unit.NodesDN,
-		Settings: inputs.InFile(),
+		Settings: withOwnIndices(inputs.InFile()),
 	}
 	if _, set := inputs.Settings["node.search.cache.size"]; !set {
 		data.CacheSize = inputs.Roles.CacheSize()

@@ -97,7 +97,9 @@ func (s Service) Create(ctx context.Context, wait bool) (id, status string, err 
 	if !ended.good() {
 		return "", "", fmt.Errorf("backup %s failed: %s", id, repo.redact(ended.flaw()))
 	}
-	if sizes, err := repo.measure(ctx, name); err == nil {
+	brief, cancel := context.WithTimeout(ctx, hookTimeout)
+	defer cancel()
+	if sizes, err := repo.measure(brief, name); err == nil {
 		s.In.Juju.Progressf("%s", sizes.progress)
 	}
 	s.amend(func(m *memory) { m.LastGood = ended.taken() })

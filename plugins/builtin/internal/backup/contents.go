@@ -32,6 +32,9 @@ func (s Service) start(ctx context.Context, repo *repository, name string) error
 		// A cluster that takes no writes needs its backup most. An index that
 		// could not be allocated would keep it red.
 		s.In.Juju.Logf(juju.Warning, "backup %s has templates and pipelines only in its global state: %v", backupID(name), errors.Join(err, s.deleteIndex(ctx, objectsIndex)))
+		if s.In.Juju.Event.Kind == juju.Action {
+			s.In.Juju.Progressf("the cluster takes no writes, so the templates and pipelines of this backup will be harder to restore: %v", err)
+		}
 		indices += ",-" + objectsIndex + "*"
 	}
 	body := map[string]any{"indices": indices, "expand_wildcards": "all", "include_global_state": true, "partial": false}

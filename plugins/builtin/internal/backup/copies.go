@@ -22,7 +22,7 @@ const (
 	copyTimeout = 10 * time.Minute
 )
 
-// withCopies restores indices of the backup under a prefix, for as long as use runs.
+// withCopies restores indices of the backup and their aliases under a prefix, for as long as use runs.
 func (r *restore) withCopies(ctx context.Context, indices []string, use func(ctx context.Context, prefix string) error) error {
 	until := r.Cluster.Now().Add(copyTimeout)
 	r.Cluster.WakeAt(until)
@@ -40,7 +40,10 @@ func (r *restore) withCopies(ctx context.Context, indices []string, use func(ctx
 	}()
 	ctx, cancel := context.WithTimeout(ctx, copyTimeout)
 	defer cancel()
-	err := r.send(ctx, restoreBody{Indices: indices, RenamePattern: "(.+)", RenameReplacement: prefix + "$1", Settings: map[string]string{"index.hidden": "true"}})
+	err := r.send(ctx, restoreBody{
+		Indices: indices, RenamePattern: "(.+)", RenameReplacement: prefix + "$1", Settings: map[string]string{"index.hidden": "true"},
+		Aliases: true, AliasPattern: "(.+)", AliasReplacement: prefix + "$1",
+	})
 	if err == nil {
 		err = r.awaitShards(ctx, copies, nil)
 	}

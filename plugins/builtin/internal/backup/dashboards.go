@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
-	"strconv"
 
 	"opensearch-charm/internal/object"
 )
@@ -17,47 +17,67 @@ import (
 // .kibana_<hash>_<tenant>. The index has that name and a number, which each migration raises.
 var savedObjectsIndex = regexp.MustCompile(`^(\.(?:kibana|opensearch_dashboards)(?:_-?\d+_[a-z0-9]*|.*?))(?:_(\d+))?$`)
 
-// savedObjects returns, by the name of its alias, the index that each tenant used last.
-func savedObjects(indices []string) map[string]string {
-	latest, numbers := map[string]string{}, map[string]int{}
-	for _, index := range indices {
-		match := savedObjectsIndex.FindStringSubmatch(index)
-		if match == nil {
-			continue
-		}
-		if number, _ := strconv.Atoi(match[2]); number >= numbers[match[1]] {
-			latest[match[1]], numbers[match[1]] = index, number
-		}
-	}
-	return latest
+// tenant is the saved objects under one alias.
+type tenant struct {
+	alias string
+	// indices are the backup's, by their numbers, and target is where their objects go.
+	indices []string
+	target  string
 }
 
-// planDashboards restores the index of a tenant that has none here. The others get the
-// backup's saved objects beside their own: merged says, by index of the backup, where.
-func planDashboards(backup snapshot, have names) (plan restorePlan, merged map[string]string) {
-	merged = map[string]string{}
-	latest := savedObjects(backup.Indices)
-	for _, alias := range slices.Sorted(maps.Keys(latest)) {
-		switch index := latest[alias]; {
-		case lookUp(have.Aliases, alias) != nil || lookUp(have.Indices, alias) != nil:
-			merged[index] = alias
-		case lookUp(have.Indices, index) != nil:
-			merged[index] = index
-		default:
-			plan.sources, plan.targets = append(plan.sources, index), append(plan.targets, index)
+func tenantsOf(indices []string) []tenant {
+	byAlias := map[string][]string{}
+	for _, index := range indices {
+		if match := savedObjectsIndex.FindStringSubmatch(index); match != nil {
+			byAlias[match[1]] = append(byAlias[match[1]], index)
+		}
+	}
+	var tenants []tenant
+	for _, alias := range slices.Sorted(maps.Keys(byAlias)) {
+		slices.SortFunc(byAlias[alias], func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })
+		tenants = append(tenants, tenant{alias: alias, indices: byAlias[alias]})
+	}
+	return tenants
+}
+
+// planDashboards restores the indices of a tenant that has none here. The others are
+// merged: they get the backup's saved objects beside their own.
+func planDashboards(backup snapshot, have names) (plan restorePlan, merged []tenant) {
+	for _, t := range tenantsOf(backup.Indices) {
+		for _, name := range append(slices.Clone(t.indices), t.alias) {
+			if lookUp(have.Aliases, name) != nil || lookUp(have.Indices, name) != nil {
+				t.target = name
+			}
+		}
+		if t.target == "" {
+			plan.sources, plan.targets = append(plan.sources, t.indices...), append(plan.targets, t.indices...)
+		} else {
+			merged = append(merged, t)
 		}
 	}
 	return plan, merged
 }
 
 func (r *restore) mergeDashboards(ctx context.Context) error {
-	if len(r.merged) == 0 {
+	var indices []string
+	for _, t := range r.merged {
+		indices = append(indices, t.indices...)
+	}
+	if len(indices) == 0 {
 		return nil
 	}
-	indices := slices.Sorted(maps.Keys(r.merged))
 	return r.withCopies(ctx, indices, func(ctx context.Context, prefix string) error {
-		for _, index := range indices {
-			body := map[string]map[string]string{"source": {"index": prefix + index}, "dest": {"index": r.merged[index], "pipeline": "_none"}}
+		copies, err := r.names(ctx)
+		if err != nil {
+			return err
+		}
+		for _, t := range r.merged {
+			// After a migration that failed, the alias is not on the last index.
+			source := prefix + t.alias
+			if lookUp(copies.Aliases, source) == nil {
+				source = prefix + t.indices[len(t.indices)-1]
+			}
+			body := map[string]map[string]string{"source": {"index": source}, "dest": {"index": t.target, "pipeline": "_none"}}
 			var answer struct {
 				Failures []json.RawMessage `json:"failures"`
 			}
@@ -66,9 +86,9 @@ func (r *restore) mergeDashboards(ctx context.Context) error {
 				err = fmt.Errorf("%.300s", answer.Failures[0])
 			}
 			if reason, refused := object.Refusal(err); refused {
-				r.refused[object.ID{Kind: partDashboards, Name: r.merged[index]}] = reason
+				r.refused[object.ID{Kind: partDashboards, Name: t.target}] = reason
 			} else if err != nil {
-				return fmt.Errorf("cannot add the saved objects to %s: %w", r.merged[index], err)
+				return fmt.Errorf("cannot add the saved objects to %s: %w", t.target, err)
 			}
 		}
 		return nil

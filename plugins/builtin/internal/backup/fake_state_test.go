@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/stretchr/testify/require"
@@ -25,8 +26,10 @@ type state struct {
 type contents struct {
 	state
 	snapshotted map[string]state
-	// red names the data streams that a restore leaves red.
+	// red names the indices that a restore leaves red.
 	red []string
+	// created is the date of the data streams, and tasks counts the restores that have yet to begin.
+	created, tasks int
 }
 
 func newContents() contents {
@@ -67,6 +70,10 @@ func (f *fake) restoreState(name string, body restoreBody) {
 	}
 }
 
+func backing(stream string) []string {
+	return []string{".ds-" + stream + "-000001", ".ds-" + stream + "-000002"}
+}
+
 // serveState reports false for a call that is not its own.
 func (f *fake) serveState(method, path string, decode func(any)) (answer any, served bool) {
 	first, rest, _ := strings.Cut(path[1:], "/")
@@ -86,13 +93,23 @@ func (f *fake) serveState(method, path string, decode func(any)) (answer any, se
 			decode(&body)
 			f.objects[path] = string(body)
 		}
+	case first == "_tasks":
+		return jsonMap{"tasks": make([]struct{}, f.tasks)}, true
+	case first == "_all":
+		indices := jsonMap{}
+		for _, stream := range f.streams {
+			indices[backing(stream)[0]] = jsonMap{"settings": jsonMap{"index.creation_date": strconv.Itoa(f.created)}}
+		}
+		return indices, true
 	case first == "_data_stream":
 		f.streams = slices.DeleteFunc(f.streams, func(name string) bool { return name == rest })
 	case first == "_cluster" && strings.HasPrefix(rest, "health/"):
 		indices := jsonMap{}
 		for name := range strings.SplitSeq(strings.TrimPrefix(rest, "health/"), ",") {
-			if slices.Contains(f.red, name) {
-				indices[name] = jsonMap{"status": "red"}
+			for _, index := range append(backing(name), name) {
+				if slices.Contains(f.red, index) {
+					indices[index] = jsonMap{"status": "red"}
+				}
 			}
 		}
 		return jsonMap{"indices": indices}, true

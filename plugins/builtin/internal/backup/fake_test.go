@@ -205,7 +205,7 @@ func (f *fake) others(method string, parts []string, decode func(any)) any {
 			have.Indices = append(have.Indices, named{Name: index})
 		}
 		for _, stream := range f.streams {
-			have.DataStreams = append(have.DataStreams, named{Name: stream})
+			have.DataStreams = append(have.DataStreams, named{Name: stream, Backing: backing(stream)})
 		}
 		return have
 	case "indices":

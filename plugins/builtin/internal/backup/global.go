@@ -22,12 +22,14 @@ import (
 // own, restores, reads what has come, and puts back what it saved. An index holds that, since
 // no note outlives such a restore. By the same token globalNote tells how far a dead hook came:
 //
-//	as it was saved   nothing is replaced yet, but may be until its time
+//	as it was saved   nothing is replaced yet, but may be until its time, and while OpenSearch is at it
 //	absent or other   the settings are the backup's
 //	marked Back       the settings are back, and the objects may not be
 const (
 	savedIndex = workPrefix + "saved"
 	globalNote = cluster.RecordPrefix + "backup.global"
+	// sendTimeout is how long the request of a dead hook may take to show among the tasks.
+	sendTimeout = 20 * time.Second
 )
 
 type savedState struct {
@@ -90,7 +92,7 @@ func (r *restore) readGlobal(ctx context.Context) (object.Set, error) {
 }
 
 func (r *restore) save(ctx context.Context) (saved savedState, err error) {
-	saved.Note.Until = r.Cluster.Now().Add(actionTimeout).UTC()
+	saved.Note.Until = r.Cluster.Now().Add(sendTimeout).UTC()
 	if err := r.setNote(ctx, globalNote, string(stored.Encode(saved.Note))); err != nil {
 		return saved, err
 	}
@@ -101,7 +103,9 @@ func (r *restore) save(ctx context.Context) (saved savedState, err error) {
 	if err != nil {
 		return saved, fmt.Errorf("cannot read the cluster's settings: %w", err)
 	}
-	saved.Settings = settings.Persistent
+	if saved.Settings, err = cluster.DoubtHidden(settings); err != nil {
+		return saved, err
+	}
 	return saved, r.putDocument(ctx, savedIndex, stored.Encode(saved))
 }
 
@@ -150,17 +154,28 @@ func (s Service) dropGlobalNote(ctx context.Context) error {
 }
 
 func (s Service) putBack(ctx context.Context, saved savedState) error {
-	note, err := s.notedGlobal(ctx)
+	// OpenSearch goes on with a request whose sender has gone, however long the store takes.
+	// The note is read afterwards, and not from what the hook has seen before.
+	var tasks struct {
+		Tasks []struct{} `json:"tasks"`
+	}
+	if err := s.Cluster.Do(ctx, http.MethodGet, "/_tasks?group_by=none&actions=cluster:admin/snapshot/restore", nil, &tasks); err != nil {
+		return fmt.Errorf("cannot list the restores that have yet to begin: %w", err)
+	}
+	settings, err := s.api().Settings(ctx)
+	if err != nil {
+		return fmt.Errorf("cannot read the cluster's settings: %w", err)
+	}
+	// A note that cannot be read is not the saved one.
+	note, _ := stored.Decode[globalRestore]([]byte(settings.Persistent[globalNote].String()))
 	switch {
-	case err != nil:
-		return err
 	case !note.Until.Equal(saved.Note.Until):
-		if err := s.putBackSettings(ctx, saved); err != nil {
+		if err := s.putBackSettings(ctx, saved, settings); err != nil {
 			return fmt.Errorf("cannot put back the cluster's settings, which the leader will try again: %w", err)
 		}
 	case note.Back:
-	case s.Cluster.Now().Before(note.Until):
-		return juju.Maintenance("waiting until %s UTC to see whether an interrupted restore still begins", note.Until.Format(time.TimeOnly))
+	case len(tasks.Tasks) > 0 || s.Cluster.Now().Before(note.Until):
+		return juju.Maintenance("waiting to see whether an interrupted restore still begins")
 	default:
 		return s.discardSaved(ctx)
 	}
@@ -176,11 +191,7 @@ func (s Service) putBack(ctx context.Context, saved savedState) error {
 	return err
 }
 
-func (s Service) putBackSettings(ctx context.Context, saved savedState) error {
-	now, err := s.api().Settings(ctx)
-	if err != nil {
-		return err
-	}
+func (s Service) putBackSettings(ctx context.Context, saved savedState, now api.Settings) error {
 	change, unblock := api.Change{}, api.Change{}
 	for key := range now.Persistent {
 		if _, ours := saved.Settings[key]; !ours {

@@ -39,8 +39,8 @@ func (r *restore) planIndices(ctx context.Context) (err error) {
 		return err
 	}
 	before := r.have.without(func(name string) bool {
-		source, made := r.made[name]
-		return made && (rename(source) == name || savedObjectsIndex.MatchString(name))
+		made, noted := r.made[name]
+		return noted && (rename(made.Source) == name || savedObjectsIndex.MatchString(name))
 	})
 	if r.includes(partData) {
 		if r.data, err = planRestore(r.request, r.backup, before); err != nil {
@@ -63,8 +63,8 @@ func (r *restore) planIndices(ctx context.Context) (err error) {
 			*list = append(*list, r.idOf(plan.sources[i], target))
 		}
 	}
-	for _, target := range r.merged {
-		r.outcome.replaced = append(r.outcome.replaced, object.ID{Kind: partDashboards, Name: target})
+	for _, t := range r.merged {
+		r.outcome.replaced = append(r.outcome.replaced, object.ID{Kind: partDashboards, Name: t.target})
 	}
 	return nil
 }
@@ -100,6 +100,8 @@ type restoreBody struct {
 	Aliases           bool              `json:"include_aliases"`
 	RenamePattern     string            `json:"rename_pattern,omitempty"`
 	RenameReplacement string            `json:"rename_replacement,omitempty"`
+	AliasPattern      string            `json:"rename_alias_pattern,omitempty"`
+	AliasReplacement  string            `json:"rename_alias_replacement,omitempty"`
 	Settings          map[string]string `json:"index_settings,omitempty"`
 }
 
@@ -133,26 +135,12 @@ func (r *restore) carryOut(ctx context.Context, plan restorePlan, body restoreBo
 			return err
 		}
 	}
-	earlier := maps.Clone(r.made)
-	for i, target := range plan.targets {
-		if source := plan.sources[i]; body.RenamePattern != "" || r.idOf(source, target).Kind != object.Indices {
-			r.made[target], r.covered = source, append(r.covered, target)
-		}
-	}
-	if !maps.Equal(earlier, r.made) {
-		if err := r.noteUnfinished(ctx); err != nil {
-			return err
-		}
+	renamed := body.RenamePattern != ""
+	if err := r.noteMade(ctx, plan, renamed, r.Cluster.Now().Add(repairTime).UTC()); err != nil {
+		return err
 	}
 	body.Indices = plan.sources
 	if err := r.begin(ctx, plan.toClose, body); err != nil {
-		// What somebody else makes under those names must not pass for restored.
-		if have, unknown := r.names(ctx); unknown == nil && !maps.Equal(earlier, r.made) {
-			r.have = have
-			if unknown = r.recallUnfinished(ctx); unknown == nil {
-				err = errors.Join(err, r.noteUnfinished(ctx))
-			}
-		}
 		return err
 	}
 	m := &meter{total: r.sizes.of(plan.sources)}
@@ -162,7 +150,7 @@ func (r *restore) carryOut(ctx context.Context, plan restorePlan, body restoreBo
 	if m.done = m.total; m.total > 0 {
 		r.In.Juju.Progressf("%s", m)
 	}
-	return nil
+	return r.noteMade(ctx, plan, renamed, time.Time{})
 }
 
 func (r *restore) deleteBroken(ctx context.Context, name string) error {
@@ -224,17 +212,20 @@ func (r *restore) awaitShards(ctx context.Context, targets []string, m *meter) e
 	// primary shards unassigned.
 	red, err := r.red(ctx, targets)
 	if len(red) > 0 {
-		return fmt.Errorf("shards of %.500s did not start: _cluster/allocation/explain says why; put that right and restore again", strings.Join(red, ", "))
+		return fmt.Errorf("shards of %.500s did not start: _cluster/allocation/explain says why; put that right and restore again", strings.Join(slices.Sorted(maps.Keys(red)), ", "))
 	}
 	return err
 }
 
-// red names those of the indices, and of the data streams' indices, that lack a primary shard.
-func (s Service) red(ctx context.Context, targets []string) (red []string, _ error) {
+// red finds those of the indices, and of the data streams' indices, that lack a primary
+// shard. It says how many each has.
+func (s Service) red(ctx context.Context, targets []string) (map[string]int, error) {
+	red := map[string]int{}
 	for _, names := range batches(targets) {
 		var health struct {
 			Indices map[string]struct {
-				Status string `json:"status"`
+				Status    string `json:"status"`
+				Primaries int    `json:"active_primary_shards"`
 			} `json:"indices"`
 		}
 		request := opensearchapi.ClusterHealthReq{Indices: names, Params: opensearchapi.ClusterHealthParams{Level: "indices", Timeout: 5 * time.Second}}
@@ -243,10 +234,9 @@ func (s Service) red(ctx context.Context, targets []string) (red []string, _ err
 		}
 		for index, found := range health.Indices {
 			if found.Status == "red" {
-				red = append(red, index)
+				red[index] = found.Primaries
 			}
 		}
 	}
-	slices.Sort(red)
 	return red, nil
 }

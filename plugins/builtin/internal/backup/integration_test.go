@@ -334,7 +334,7 @@ func TestRealStore(t *testing.T) {
 		assert.JSONEq(t, before, state())
 
 		_, err := first.restore(RestoreRequest{BackupID: old, Include: "templates,pipelines"})
-		require.ErrorContains(t, err, "restore again: index_templates/logs (")
+		require.ErrorContains(t, err, "include=templates: index_templates/logs (")
 		first.call("GET /_index_template/lost", "")
 		first.call("GET /_index_template/newer", "")
 		assert.JSONEq(t, `{"lost": {"processors": []}, "newer": {"processors": []}}`, first.call("GET /_ingest/pipeline", ""))
@@ -353,6 +353,24 @@ func TestRealStore(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, books, first.documents("again-books"))
 		assert.Equal(t, logs, first.documents("again-logs"))
+
+		// Only its older index cannot start, and the stream takes a document meanwhile.
+		first.call("PUT /_index_template/rolled", `{"index_patterns": ["rolled"], "data_stream": {}}`)
+		first.call("POST /rolled/_doc?refresh", `{"n": 1, "@timestamp": "2026-01-01"}`)
+		first.call("POST /rolled/_rollover", "")
+		first.call("PUT /.ds-rolled-000001/_settings", `{"index.routing.allocation.exclude._name": "node"}`)
+		request = RestoreRequest{BackupID: first.create(), Indices: "rolled"}
+		first.call("DELETE /_data_stream/rolled", "")
+		_, err = first.restore(request)
+		require.ErrorContains(t, err, "shards of .ds-rolled-000001 did not start")
+		first.call("POST /rolled/_doc?refresh", `{"n": 2, "@timestamp": "2026-01-01"}`)
+		_, err = first.restore(request)
+		require.ErrorContains(t, err, "shards of .ds-rolled-000001 did not start")
+		assert.True(t, first.called("POST /.ds-rolled-000001/_close"))
+		assert.Contains(t, first.documents(".ds-rolled-000002"), `"n":2`)
+		first.call("DELETE /_data_stream/rolled", "")
+		_, err = first.hook().Delete(t.Context(), request.BackupID)
+		require.NoError(t, err)
 	})
 
 	step("a second cluster writes nothing until it claims the path", func(t *testing.T) {

@@ -127,6 +127,8 @@ func TestAnUnansweredRestoreOfGlobalStateMayStillBegin(t *testing.T) {
 	f, request := sinceBackup(t, true)
 	f.dieAtRestore(func() { f.results(request) })
 	f.shows(juju.StateMaintenance, "whether an interrupted restore still begins")
+	f.now, f.tasks = f.now.Add(time.Hour), 1
+	f.shows(juju.StateMaintenance, "whether an interrupted restore still begins")
 	f.restoreState(strings.ToLower(request.BackupID), restoreBody{GlobalState: true})
 	f.settled()
 	assert.Equal(t, "2", f.notes["search.max_buckets"])
@@ -142,10 +144,13 @@ func TestARefusedObjectHoldsBackNothingElse(t *testing.T) {
 		return nil
 	}
 	_, err := f.restore(request)
-	require.ErrorContains(t, err, "ingest_pipelines/changed (no such processor)")
+	require.ErrorContains(t, err, "include=pipelines: ingest_pipelines/changed (no such processor)")
 	assert.Contains(t, f.objects, lostPipeline)
 
-	f.before = nil
+	f.before, f.red = nil, []string{".ds-logs-000002"}
+	_, err = f.restore(request)
+	require.ErrorContains(t, err, "may hold newer documents")
+	f.red = nil
 	assert.Equal(t, "data_streams/logs (restored by the last run)", f.results(request)["skipped"])
 	_, err = f.restore(request)
 	require.ErrorContains(t, err, `data stream "logs" exists`)
@@ -153,9 +158,9 @@ func TestARefusedObjectHoldsBackNothingElse(t *testing.T) {
 
 func TestOnlyADataStreamThatTheLastRunLeftRedIsDeleted(t *testing.T) {
 	f, request := sinceBackup(t, false)
-	f.red = []string{"logs"}
+	f.red = []string{".ds-logs-000002"}
 	_, err := f.restore(request)
-	require.ErrorContains(t, err, "shards of logs did not start")
+	require.ErrorContains(t, err, "shards of .ds-logs-000002 did not start")
 	f.before = func(call string) error {
 		if call == "DELETE /_data_stream/logs" {
 			f.red = nil
@@ -164,24 +169,32 @@ func TestOnlyADataStreamThatTheLastRunLeftRedIsDeleted(t *testing.T) {
 	}
 	assert.Contains(t, f.results(request)["replaced"], "data_streams/logs")
 
-	f.red = []string{"logs"}
+	f.red = []string{".ds-logs-000002"}
 	_, err = f.restore(request)
 	require.ErrorContains(t, err, `data stream "logs" exists`)
 }
 
-func TestWhatARefusedRestoreDidNotMakeIsNotItsOwn(t *testing.T) {
+func TestADataStreamThatTakesWritesIsRepairedInPlace(t *testing.T) {
 	f, request := sinceBackup(t, false)
-	request.Include = "data"
+	f.red = []string{".ds-logs-000001"}
+	_, err := f.restore(request)
+	require.ErrorContains(t, err, "did not start")
 	f.before = func(call string) error {
-		if strings.HasSuffix(call, "/_restore") {
-			return &api.Error{Status: 400, Reason: "too many shards"}
+		if strings.Contains(call, "/_close") {
+			f.red = nil
 		}
 		return nil
 	}
+	assert.Contains(t, f.results(request)["replaced"], "indices/.ds-logs-000001")
+	assert.False(t, f.called("DELETE /_data_stream"))
+}
+
+func TestWhatADeadRestoreDidNotMakeIsNotItsOwn(t *testing.T) {
+	f, request := sinceBackup(t, false)
+	request.Include = "data"
+	f.dieAtRestore(func() { f.results(request) })
+	f.streams, f.created = []string{"logs"}, 1
 	_, err := f.restore(request)
-	require.ErrorContains(t, err, "too many shards")
-	f.before, f.streams = nil, []string{"logs"}
-	_, err = f.restore(request)
 	require.ErrorContains(t, err, `data stream "logs" exists`)
 }
 
@@ -231,7 +244,11 @@ func TestPlanDashboards(t *testing.T) {
 	have := names{Indices: []named{{Name: ".kibana_1"}, {Name: ".kibana_7_plain"}, {Name: ".kibana_50_2_3"}}, Aliases: []named{{Name: ".kibana"}}}
 	plan, merged := planDashboards(backup, have)
 	assert.Equal(t, []string{".kibana_-15_admin_1", ".kibana_49_1", ".opensearch_dashboards_1"}, plan.sources)
-	assert.Equal(t, map[string]string{".kibana_10": ".kibana", ".kibana_7_plain": ".kibana_7_plain", ".kibana_50_2_3": ".kibana_50_2_3"}, merged)
+	assert.Equal(t, []tenant{
+		{".kibana", []string{".kibana_2", ".kibana_10"}, ".kibana"},
+		{".kibana_50_2", []string{".kibana_50_2_3"}, ".kibana_50_2_3"},
+		{".kibana_7_plain", []string{".kibana_7_plain"}, ".kibana_7_plain"},
+	}, merged)
 }
 
 func TestProgressIsInBytes(t *testing.T) {

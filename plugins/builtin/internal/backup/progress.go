@@ -86,7 +86,7 @@ var backingIndex = regexp.MustCompile(`^\.ds-(.+)-\d+$`)
 // of adds up indices and data streams.
 func (s sizes) of(sources []string) (total byteCount) {
 	for index, p := range s.Indices {
-		if slices.Contains(sources, backingIndex.ReplaceAllString(index, "$1")) {
+		if slices.Contains(sources, index) || slices.Contains(sources, backingIndex.ReplaceAllString(index, "$1")) {
 			total += p.Stats.Total.Size
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"opensearch-charm/internal/object"
 )
@@ -23,10 +24,10 @@ type restore struct {
 	sizes sizes
 
 	data, dashboards restorePlan
-	// merged has, by index of the backup, where its saved objects go.
-	merged map[string]string
+	// merged are the tenants whose saved objects join those that are here.
+	merged []tenant
 	// made is the content of unfinishedNote, and covered those of its names that this run deals with.
-	made    map[string]string
+	made    map[string]madeIndex
 	covered []string
 	// objects are the backup's templates and pipelines, and security its users and roles.
 	objects, security object.Set
@@ -195,13 +196,36 @@ func (r *restore) run(ctx context.Context) (err error) {
 		return err
 	}
 	if len(r.refused) > 0 {
-		return fmt.Errorf("all is restored but what OpenSearch refuses; put that right and restore again: %s", withReasons(r.refused))
+		return r.refusal()
 	}
 	if len(r.covered) == 0 {
 		return nil
 	}
-	maps.DeleteFunc(r.made, func(name, _ string) bool { return slices.Contains(r.covered, name) })
+	maps.DeleteFunc(r.made, func(name string, _ madeIndex) bool { return slices.Contains(r.covered, name) })
 	return r.noteUnfinished(ctx)
+}
+
+// refusal names only the parts that are left, since restoring the data again would lose what has been written since.
+func (r *restore) refusal() error {
+	var parts []string
+	for id := range r.refused {
+		switch {
+		case slices.Contains(object.TemplateKinds, id.Kind):
+			parts = append(parts, partTemplates)
+		case slices.Contains(object.PipelineKinds, id.Kind):
+			parts = append(parts, partPipelines)
+		case id.Kind == partDashboards:
+			parts = append(parts, partDashboards)
+		default:
+			parts = append(parts, partSecurity)
+		}
+	}
+	slices.Sort(parts)
+	err := fmt.Errorf("all is restored but what OpenSearch refuses; put that right, and restore with include=%s: %s", strings.Join(slices.Compact(parts), ","), withReasons(r.refused))
+	if len(r.outcome.missing) > 0 {
+		err = fmt.Errorf("%w; the backup lacks %s", err, strings.Join(r.outcome.missing, " and "))
+	}
+	return err
 }
 
 // restoreObjects writes one object at a time through its API, which judges it. A refusal holds back no other.
@@ -221,7 +245,11 @@ func (r *restore) restoreObjects(ctx context.Context, backup object.Set, export 
 	if err != nil {
 		return err
 	}
-	merger, o := object.Merge(backup, live, record), &r.outcome
+	option, err := r.In.CharmOption("objects")
+	if err != nil {
+		return err
+	}
+	merger, o := object.Merge(backup, live, record, object.ReadOption(option)), &r.outcome
 	o.created, o.replaced, o.unchanged = append(o.created, merger.Created...), append(o.replaced, merger.Replaced...), o.unchanged+merger.Unchanged
 	maps.Copy(o.skipped, merger.Skipped)
 	if r.request.DryRun {

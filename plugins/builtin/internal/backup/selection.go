@@ -34,6 +34,8 @@ type named struct {
 	Attributes []string `json:"attributes"`
 	// Aliases are those of an index.
 	Aliases []string `json:"aliases"`
+	// Backing are the indices of a data stream. It writes to the last.
+	Backing []string `json:"backing_indices"`
 }
 
 func (n *named) closed() bool { return n != nil && slices.Contains(n.Attributes, "closed") }
@@ -95,8 +97,6 @@ func planRestore(request RestoreRequest, backup snapshot, have names) (restorePl
 	return plan, nil
 }
 
-var errNoData = errors.New("there is no index or data stream to restore")
-
 // selectSources never picks a name that starts with a dot. Those are system
 // indices, and the backing indices that come with their data stream.
 func selectSources(expression string, backup snapshot) ([]string, error) {
@@ -134,7 +134,7 @@ func selectSources(expression string, backup snapshot) ([]string, error) {
 	}
 	sources := slices.DeleteFunc(candidates, func(name string) bool { return !chosen[name] })
 	if len(sources) == 0 {
-		return nil, errNoData
+		return nil, errors.New("there is no index or data stream to restore")
 	}
 	return sources, nil
 }

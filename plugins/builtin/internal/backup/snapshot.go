@@ -27,8 +27,10 @@ type snapshot struct {
 	Indices     []string `json:"indices"`
 	DataStreams []string `json:"data_streams"`
 	GlobalState bool     `json:"include_global_state"`
-	Reason      string   `json:"reason"`
-	Failures    []struct {
+	// Ended is in milliseconds since the epoch.
+	Ended    int64  `json:"end_time_in_millis"`
+	Reason   string `json:"reason"`
+	Failures []struct {
 		Index  string `json:"index"`
 		Reason string `json:"reason"`
 	} `json:"failures"`

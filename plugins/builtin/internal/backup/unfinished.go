@@ -2,8 +2,11 @@ package backup
 
 import (
 	"context"
+	"fmt"
 	"maps"
+	"net/http"
 	"slices"
+	"time"
 
 	"opensearch-charm/internal/cluster"
 	"opensearch-charm/internal/object"
@@ -17,9 +20,19 @@ const unfinishedNote = cluster.RecordPrefix + "backup.unfinished"
 // run could not replace: data streams, renamed indices and those of Dashboards.
 type unfinished struct {
 	Backup string `json:"backup"`
-	// Sources has, by each one's name, that in the backup.
-	Sources map[string]string `json:"sources"`
+	// Made has them by name.
+	Made map[string]madeIndex `json:"made"`
 }
+
+type madeIndex struct {
+	// Source is its name in the backup.
+	Source string `json:"source"`
+	// RepairUntil is zero once its shards have started. If it turns red after that, or
+	// after this time, the cause is not the restore, and it may hold newer documents.
+	RepairUntil time.Time `json:"repair-until,omitzero"`
+}
+
+const repairTime = 24 * time.Hour
 
 // FormatVersion implements stored.Format.
 func (unfinished) FormatVersion() int { return 1 }
@@ -34,23 +47,49 @@ func (r *restore) recallUnfinished(ctx context.Context) error {
 	if err != nil {
 		return juju.Blocked("cannot read the setting %s: %v", unfinishedNote, err)
 	}
-	r.made = map[string]string{}
-	if note.Backup == r.backup.Name {
-		maps.Copy(r.made, note.Sources)
+	r.made = map[string]madeIndex{}
+	if note.Backup != r.backup.Name {
+		return nil
 	}
-	maps.DeleteFunc(r.made, func(name, _ string) bool {
-		return lookUp(r.have.Indices, name) == nil && lookUp(r.have.DataStreams, name) == nil
-	})
+	var indices map[string]struct {
+		Settings struct {
+			Created int64 `json:"index.creation_date,string"`
+		} `json:"settings"`
+	}
+	if err := r.Cluster.Do(ctx, http.MethodGet, "/_all/_settings/index.creation_date?expand_wildcards=all&flat_settings=true", nil, &indices); err != nil {
+		return fmt.Errorf("cannot read when the indices were made: %w", err)
+	}
+	for name, made := range note.Made {
+		first := name
+		if stream := lookUp(r.have.DataStreams, name); stream != nil && len(stream.Backing) > 0 {
+			first = stream.Backing[0]
+		}
+		// A restored index keeps its date. If the run died before it began, somebody else may have taken the name.
+		if index, exists := indices[first]; exists && index.Settings.Created <= r.backup.Ended {
+			r.made[name] = made
+		}
+	}
 	return nil
+}
+
+// noteMade is for before the restore of a plan, and with a zero time for after it.
+func (r *restore) noteMade(ctx context.Context, plan restorePlan, renamed bool, repairUntil time.Time) error {
+	noted := false
+	for i, target := range plan.targets {
+		if source := plan.sources[i]; renamed || r.idOf(source, target).Kind != object.Indices {
+			r.made[target], r.covered, noted = madeIndex{source, repairUntil}, append(r.covered, target), true
+		}
+	}
+	if !noted {
+		return nil
+	}
+	return r.noteUnfinished(ctx)
 }
 
 func (r *restore) noteUnfinished(ctx context.Context) error {
 	var text string
 	if len(r.made) > 0 {
-		text = string(stored.Encode(unfinished{Backup: r.backup.Name, Sources: r.made}))
-	}
-	if noted, err := r.Cluster.Persistent(ctx, unfinishedNote); err != nil || noted == text {
-		return err
+		text = string(stored.Encode(unfinished{Backup: r.backup.Name, Made: r.made}))
 	}
 	return r.setNote(ctx, unfinishedNote, text)
 }
@@ -74,13 +113,29 @@ func (r *restore) resume(ctx context.Context, plan restorePlan) (restorePlan, er
 	sources, targets := plan.sources, plan.targets
 	plan.sources, plan.targets = nil, nil
 	for i, target := range targets {
-		if r.made[target] == sources[i] {
+		if made := r.made[target]; made.Source == sources[i] {
+			r.covered = append(r.covered, target)
 			red, err := r.red(ctx, []string{target})
 			if err != nil {
 				return plan, err
 			}
-			if r.covered = append(r.covered, target); len(red) == 0 {
-				r.outcome.skipped[r.idOf(sources[i], target)] = "restored by the last run"
+			stream := lookUp(r.have.DataStreams, target)
+			var writable, partly bool
+			if stream != nil && len(stream.Backing) > 0 {
+				started, isRed := red[stream.Backing[len(stream.Backing)-1]]
+				writable, partly = !isRed || started > 0, started > 0
+			}
+			broken := slices.Sorted(maps.Keys(red))
+			switch {
+			case len(red) == 0:
+				r.outcome.skipped[r.idOf(made.Source, target)] = "restored by the last run"
+				continue
+			case r.Cluster.Now().After(made.RepairUntil), partly, writable && made.Source != target:
+				return plan, fmt.Errorf("%q is red, and may hold newer documents than the backup: delete it, or leave it out", target)
+			case writable:
+				// Its older indices take no writes, and can be replaced like any other.
+				plan.sources, plan.targets = append(plan.sources, broken...), append(plan.targets, broken...)
+				plan.replaced, plan.toClose = append(plan.replaced, broken...), append(plan.toClose, broken...)
 				continue
 			}
 			plan.toDelete = append(plan.toDelete, target)
