@@ -54,6 +54,7 @@ func TestMistakesOfAnAzureProvider(t *testing.T) {
 }
 
 func keyFile(tb testing.TB) juju.Bag {
+	tb.Helper()
 	private, err := rsa.GenerateKey(rand.Reader, 1024)
 	require.NoError(tb, err)
 	der, err := x509.MarshalPKCS8PrivateKey(private)
