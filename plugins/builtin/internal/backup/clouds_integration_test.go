@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -26,15 +27,15 @@ import (
 
 const cloudHost = "127.66.0.10"
 
-// relate makes this the only relation, and returns the status of the first pass with its keys.
-func (n *node) relate(endpoint string, bag juju.Bag, changes ...string) juju.Status {
+// relate makes this the only relation, and gives the node its keys.
+func (n *node) relate(endpoint string, bag juju.Bag, changes ...string) {
 	n.t.Helper()
 	n.moreBags = map[string]juju.Bag{endpoint + ":3": with(bag, changes...)}
 	if endpoint != gcsEndpoint {
 		require.Regexp(n.t, `^https?://127\.`, n.moreBags[endpoint+":3"]["endpoint"], "the node would call a cloud")
 	}
 	if _, err := n.diff(); err != nil {
-		require.Equal(n.t, errMoving, n.pass())
+		n.comesTo(errMoving.Message)
 	}
 	diff, err := n.diff()
 	require.NoError(n.t, err)
@@ -44,7 +45,19 @@ func (n *node) relate(endpoint string, bag juju.Bag, changes ...string) juju.Sta
 		require.True(n.t, ok, err)
 		require.Empty(n.t, complaints.About([]string{endpoint[:strings.Index(endpoint, "-")] + "."}))
 	}
-	return n.pass()
+}
+
+// comesTo runs passes until the status matches, since work in the background may hold up a change.
+func (n *node) comesTo(pattern string) {
+	n.t.Helper()
+	var last juju.Status
+	n.until(func() bool {
+		if status := n.pass(); status != last {
+			n.t.Log(status)
+			last = status
+		}
+		return regexp.MustCompile(pattern).MatchString(last.Message)
+	})
 }
 
 func (n *node) list() string {
@@ -148,13 +161,16 @@ func TestRealClouds(t *testing.T) {
 				return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, "prod/a/snap-") })
 			}
 			for _, fault := range cloud.faults {
-				assert.Contains(t, n.relate(cloud.endpoint, cloud.good, fault.key, fault.value).Message, fault.status)
+				n.relate(cloud.endpoint, cloud.good, fault.key, fault.value)
+				n.comesTo(fault.status)
 				n.keepRefusal(fault.name)
 			}
-			require.Zero(t, n.relate(cloud.endpoint, cloud.good))
+			n.relate(cloud.endpoint, cloud.good)
+			n.comesTo("^$")
 			manual := n.create()
 			cloud.good["secret-key"] = cloud.rotate()
-			require.Zero(t, n.relate(cloud.endpoint, cloud.good))
+			n.relate(cloud.endpoint, cloud.good)
+			n.comesTo("^$")
 			restores(manual)
 
 			// Another cluster must claim the path, and this one claim it back.
@@ -177,14 +193,16 @@ func TestRealClouds(t *testing.T) {
 				})
 			}
 			n.options = options{}
+			// The expired backup leaves the list and the store.
+			n.until(func() bool { return len(records()) == len(before)+1 && strings.Count(n.list(), "success") == 2 })
 			assert.Regexp(t, `status\n`+n.now.Format(time.DateOnly)+`T00:00:00Z-scheduled \| success\n`+manual+` +\| success$`, n.list())
-			assert.Eventually(t, func() bool { return len(records()) == len(before)+1 }, time.Minute, n.pause, "the expired backup stays in the store")
 		})
 	}
 
 	step("a move waits for a running backup and loses none", func(t *testing.T) {
 		n.pluginOptions = juju.Bag{"max_snapshot_bytes_per_sec": "8 KB", "max_restore_bytes_per_sec": "0"}
-		require.Zero(t, n.relate(azureEndpoint, onAzure))
+		n.relate(azureEndpoint, onAzure)
+		n.comesTo("^$")
 		var noise strings.Builder
 		for range 300 {
 			noise.WriteString(rand.Text() + " ")
@@ -193,11 +211,13 @@ func TestRealClouds(t *testing.T) {
 		slow, _, err := n.hook().Create(t.Context(), false)
 		require.NoError(t, err)
 		n.moreBags = map[string]juju.Bag{gcsEndpoint + ":3": onGCS}
-		n.until(func() bool { return n.pass() == errMoving })
+		n.comesTo(errMoving.Message)
 		n.pluginOptions = nil
-		require.Zero(t, n.relate(gcsEndpoint, onGCS))
+		n.relate(gcsEndpoint, onGCS)
+		n.comesTo("^$")
 		assert.NotContains(t, n.list(), slow)
-		require.Zero(t, n.relate(azureEndpoint, onAzure))
+		n.relate(azureEndpoint, onAzure)
+		n.comesTo("^$")
 		restores(slow)
 	})
 
@@ -206,14 +226,15 @@ func TestRealClouds(t *testing.T) {
 			"Effect": "Deny", "Principal": "*", "Action": "s3:PutObject", "Resource": "arn:aws:s3:::snaps/*",
 			"Condition": {"Null": {"s3:x-amz-server-side-encryption": "true"}}}]}`))
 		onS3 := juju.Bag{"access-key": s3Key.Access, "secret-key": s3Key.Secret, "bucket": "snaps", "endpoint": s3.Endpoint()}
-		assert.Regexp(t, "may demand backup.s3_encryption.*the store says: Access Denied", n.relate(s3Endpoint, onS3).Message)
+		n.relate(s3Endpoint, onS3)
+		n.comesTo("may demand backup.s3_encryption.*the store says: Access Denied")
 		n.keepRefusal("unencrypted")
 		for _, encryption := range []juju.Bag{
 			{"s3_encryption": "AES256", "s3_storage_class": "STANDARD_IA"},
 			{"s3_encryption": "aws:kms", "s3_kms_key_id": "backups", "s3_storage_class": "ONEZONE_IA"},
 		} {
 			n.pluginOptions = encryption
-			n.settled()
+			n.comesTo("^$")
 			restores(n.create())
 			header, err := s3.Head(t.Context(), "snaps", "index.latest")
 			require.NoError(t, err)

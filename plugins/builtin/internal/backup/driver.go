@@ -155,7 +155,7 @@ func (all Drivers) Diff(in plugins.Input) (plugins.Diff, error) {
 	}
 	// The last Diff stays until the leader has left its store, so that a backup which is running there can end.
 	if m, err := stored.Decode[memory]([]byte(in.Remembered)); err == nil && m.leaves(store) {
-		return plugins.Diff{}, juju.Active("keeping the keys of the former store until its work ends, and while the cluster is red or upgrading")
+		return plugins.Diff{}, juju.Maintenance("leaving the former store once the work in it ends, and the cluster is neither red nor upgrading").UntilEvent()
 	}
 	if store == nil {
 		return plugins.Diff{}, nil

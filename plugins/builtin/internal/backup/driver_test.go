@@ -68,7 +68,7 @@ func TestAMoveLosesNoBackupAndNoSlot(t *testing.T) {
 	f.bag, f.now = nil, f.now.Add(time.Hour)
 	f.shows(juju.StateMaintenance, "once the work in it ends")
 	_, err = f.diff()
-	require.ErrorContains(t, err, "keeping the keys of the former store")
+	require.ErrorContains(t, err, "leaving the former store")
 	f.finish(stateSuccess)
 	f.shows(juju.StateMaintenance, "moving the backups")
 	assert.Equal(t, f.now, f.wake)
