@@ -34,11 +34,13 @@ func Merge(backup, live Set, record Record, option Option) Merger {
 		note, noted := record.Notes[id]
 		_, named := option.Objects[id]
 		reason := whyLeft(id, backup[id], live[id])
-		if noted && !note.Shared || !noted && named && !slices.Contains(kindOf(id.Kind).Stock, id.Name) {
+		switch {
+		case noted && !note.Shared, !noted && named && !slices.Contains(kindOf(id.Kind).Stock, id.Name):
 			reason = "declared"
-		} else if reason == "" && id.Kind == RoleMappings && !s.hasRole(id.Name) {
+		case reason != "" || id.Kind != RoleMappings:
+		case !s.hasRole(id.Name):
 			reason = "its role is not restored"
-		} else if reason == "" && id.Kind == RoleMappings && live[id] == nil && grantsNothing(fieldsOf(body)) {
+		case live[id] == nil && grantsNothing(fieldsOf(body)):
 			reason = "it would map nobody"
 		}
 		switch {

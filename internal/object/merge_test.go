@@ -73,7 +73,7 @@ func TestMergeDoesNotMapAgainWhatSignInHasUnmapped(t *testing.T) {
 	live := setOf(t, `{"roles/all_access": {}, "roles/kibana_server": {}, "role_mappings/all_access": {"backend_roles": []}}`)
 	m := Merge(backup, live, Record{}, Option{})
 	for id, want := range map[ID][]string{{Users, "ann"}: {"all_access"}, {Users, "bob"}: {}, {Users, "kibanaserver"}: {"kibana_server"}} {
-		assert.Equal(t, want, fieldsOf(m.Bodies[id]).texts(userRoles), id)
+		assert.Equal(t, want, fieldsOf(m.Bodies[id]).texts(userRoles), id.Name)
 	}
 	assert.Equal(t, []string{"ops"}, fieldsOf(m.Bodies[ID{RoleMappings, "all_access"}]).texts("backend_roles"))
 	assert.Contains(t, m.Skipped, ID{RoleMappings, "kibana_server"})

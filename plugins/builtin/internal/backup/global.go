@@ -186,7 +186,7 @@ func (s Service) putBack(ctx context.Context, saved savedState) error {
 	if err := s.discardSaved(ctx); err != nil || len(refusals) == 0 {
 		return err
 	}
-	err = fmt.Errorf("OpenSearch refuses to have these as they were before the restore: %s", withReasons(refusals))
+	err = fmt.Errorf("cannot put these back as they were before the restore: %s", withReasons(refusals))
 	s.In.Juju.Logf(juju.Error, "%v", err)
 	return err
 }

@@ -2,6 +2,7 @@ package backup
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -52,23 +53,23 @@ func TestARestoreMayBeCutOffAtAnyCall(t *testing.T) {
 	for _, firstRelease := range []bool{false, true} {
 		for survived, died := 0, true; died; survived++ {
 			f, request := sinceBackup(t, firstRelease)
-			settings := maps.Clone(f.notes)
+			settings, at := maps.Clone(f.notes), fmt.Sprint("cut off at call ", survived)
 			if died = f.diesIn(survived, func() { f.results(request) }); died {
 				// The leader may die too as it tidies up.
 				f.diesIn(survived%12, func() { f.pass() })
 				f.pass()
-				assert.Equal(t, "2", f.notes["search.max_buckets"], survived)
-				assert.Contains(t, f.objects, newerPipeline, survived)
+				assert.Equal(t, "2", f.notes["search.max_buckets"], at)
+				assert.Contains(t, f.objects, newerPipeline, at)
 				f.now = f.now.Add(copyTimeout)
 				f.settled()
-				assert.Len(t, f.documents, 1, survived)
+				assert.Len(t, f.documents, 1, at)
 				f.results(request)
 			}
-			assert.Equal(t, map[string]string{lostPipeline: `{"v":1}`, changedPipeline: `{"v":1}`, newerPipeline: `{"v":2}`}, f.objects, survived)
-			assert.Equal(t, []string{"logs"}, f.streams, survived)
-			assert.True(t, f.indices["books"], survived)
-			assert.Len(t, f.documents, 1, survived)
-			assert.Equal(t, settings, f.notes, survived)
+			assert.Equal(t, map[string]string{lostPipeline: `{"v":1}`, changedPipeline: `{"v":1}`, newerPipeline: `{"v":2}`}, f.objects, at)
+			assert.Equal(t, []string{"logs"}, f.streams, at)
+			assert.True(t, f.indices["books"], at)
+			assert.Len(t, f.documents, 1, at)
+			assert.Equal(t, settings, f.notes, at)
 		}
 	}
 }
