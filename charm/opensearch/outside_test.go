@@ -136,6 +136,16 @@ func TestOutsideServiceOutlastsMistakesAndANewLeader(t *testing.T) {
 	assert.NotContains(t, k.objects, outsideService)
 }
 
+func TestOutsideServiceIsMadeWhenTheRightsComeAfterTheOption(t *testing.T) {
+	r, k := exposable(t, 2)
+	k.failure = kube.ErrForbidden
+	r.Config("expose_external", "nodeport")
+	r.Run(5 * time.Second)
+	k.failure = nil
+	r.Run(time.Minute)
+	assert.Contains(t, k.objects, outsideService)
+}
+
 func (s *signer) refuseNewest() {
 	requests := s.requests()
 	csr, err := json.Marshal(requests[len(requests)-1])

@@ -21,7 +21,7 @@ const (
 // findProxy notes whether either endpoint has a relation. A new one comes with an
 // event of its own, so an idle hook need not ask.
 func (p *Part) findProxy() error {
-	if event := p.Juju.Event.Kind; event == juju.UpdateStatus || event == juju.PebbleNotice {
+	if p.idle() {
 		return nil
 	}
 	ingress, ingressErr := p.Juju.Relations(ingressEndpoint)

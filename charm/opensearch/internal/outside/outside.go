@@ -66,6 +66,11 @@ func (p *Part) Verdict() []charm.Step {
 	}}}
 }
 
+// idle reports whether the hook is one in which Juju tells of no change.
+func (p *Part) idle() bool {
+	return p.Juju.Event.Kind == juju.UpdateStatus || p.Juju.Event.Kind == juju.PebbleNotice
+}
+
 // offerEndpoints holds an endpoint back until a client could verify every running node
 // by it. Clients keep those that they have until there is one to take their place.
 func (p *Part) offerEndpoints(context.Context) error {

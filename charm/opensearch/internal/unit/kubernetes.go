@@ -37,11 +37,14 @@ func (u *Unit) Kube() (Kubernetes, error) {
 	return u.Kubernetes()
 }
 
+// TrustDelay is how long after juju trust the service account is expected to have its rights.
+const TrustDelay = 20 * time.Second
+
 // AwaitTrust is for a step that Kubernetes has refused. A change of trust causes
 // config-changed, which Juju may fire before it has given the service account its rights.
 func (u *Unit) AwaitTrust() {
 	if u.Juju.Event.Kind == juju.ConfigChanged {
-		u.WakeBy(u.Now().Add(20 * time.Second))
+		u.WakeBy(u.Now().Add(TrustDelay))
 	}
 }
 
