@@ -39,9 +39,9 @@ func sh(t *testing.T, w *workshop, script string) string {
 	return strings.TrimSpace(string(output))
 }
 
-func call(t *testing.T, n *node, method, path, body string) string {
+func call(t *testing.T, n *node, method, path string) string {
 	t.Helper()
-	answer, err := n.call(t.Context(), method, path, body)
+	answer, err := n.call(t.Context(), method, path, "")
 	require.NoError(t, err)
 	return answer
 }
@@ -96,9 +96,9 @@ func TestImagesBootAndTheirToolsRun(t *testing.T) {
 				sh(t, w, "mkdir logs")
 			}
 			n, stop := boot(t, w)
-			assert.Contains(t, call(t, n, http.MethodGet, "/", ""), `"number" : "`+img.version)
-			assert.ElementsMatch(t, plugins[img.name], strings.Fields(call(t, n, http.MethodGet, "/_cat/plugins?h=component", "")))
-			info := call(t, n, http.MethodGet, "/_nodes/_local/jvm", "")
+			assert.Contains(t, call(t, n, http.MethodGet, "/"), `"number" : "`+img.version)
+			assert.ElementsMatch(t, plugins[img.name], strings.Fields(call(t, n, http.MethodGet, "/_cat/plugins?h=component")))
+			info := call(t, n, http.MethodGet, "/_nodes/_local/jvm")
 			assert.Equal(t, ChecksEnforced(), strings.Contains(info, "-Dopensearch.enforce.bootstrap.checks=true"))
 			assert.Equal(t, img.layout == rock, strings.Contains(info, "trustStore=/etc/opensearch/certificates/cacerts.p12"))
 			assert.Equal(t, img.archives, strings.Contains(sh(t, w, "cat /proc/[0-9]*/maps 2>/dev/null || true"), "node.jsa"), "the JVM accepts its archive")
@@ -106,7 +106,7 @@ func TestImagesBootAndTheirToolsRun(t *testing.T) {
 				assert.Contains(t, match[1], "max file descriptors", "no other bootstrap check fails")
 			}
 			if img.layout == rock {
-				assert.Contains(t, call(t, n, http.MethodPost, "/_nodes/reload_secure_settings", ""), "If you want to use an azure repository")
+				assert.Contains(t, call(t, n, http.MethodPost, "/_nodes/reload_secure_settings"), "If you want to use an azure repository")
 			}
 			stop()
 			assert.NotEmpty(t, sh(t, w, "ls logs/gc.log "+img.layout.data+"/nodes"))

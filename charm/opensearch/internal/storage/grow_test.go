@@ -10,7 +10,7 @@ import (
 
 func TestASizeAsPeopleTypeIt(t *testing.T) {
 	for text, want := range map[string]string{
-		"200Gi": "200Gi", " 200 GiB\r\n": "200Gi", "\ufeff200gi": "200Gi", "200G": "200G", "200gb": "200G", "1.5Ti": "1536Gi", "500m": "500M", "1.1Gi": "1181116007",
+		"200Gi": "200Gi", "  200 GiB\r\n": "200Gi", "\ufeff200gi": "200Gi", "200G": "200G", "200gb": "200G", "1.5Ti": "1536Gi", "500m": "500M", "1.1Gi": "1181116007",
 	} {
 		size, err := parseSize(text)
 		require.NoError(t, err, text)

@@ -43,7 +43,8 @@ func (n *node) relate(endpoint string, bag juju.Bag, changes ...string) {
 	if err := n.client.ReloadKeystore(n.t.Context()); err != nil {
 		complaints, ok := errors.AsType[*api.ReloadError](err)
 		require.True(n.t, ok, err)
-		require.Empty(n.t, complaints.About([]string{endpoint[:strings.Index(endpoint, "-")] + "."}))
+		cloud, _, _ := strings.Cut(endpoint, "-")
+		require.Empty(n.t, complaints.About([]string{cloud + "."}))
 	}
 }
 

@@ -56,8 +56,8 @@ func TestARestoreMayBeCutOffAtAnyCall(t *testing.T) {
 			settings, at := maps.Clone(f.notes), fmt.Sprint("cut off at call ", survived)
 			if died = f.diesIn(survived, func() { f.results(request) }); died {
 				// The leader may die too as it tidies up.
-				f.diesIn(survived%12, func() { f.pass() })
-				f.pass()
+				f.diesIn(survived%12, func() { _ = f.pass() })
+				_ = f.pass()
 				assert.Equal(t, "2", f.notes["search.max_buckets"], at)
 				assert.Contains(t, f.objects, newerPipeline, at)
 				f.now = f.now.Add(copyTimeout)
