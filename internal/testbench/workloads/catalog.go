@@ -76,6 +76,7 @@ func catalog() []target {
 		prometheusTarget(),
 		slapdTarget(),
 		traefikTarget(),
+		tool("tofu", condaEntry("opentofu", "opentofu=1.11.5")),
 		linter("golangci-lint", "2.12.2"),
 		linter("ruff", "0.16.9"),
 	)
