@@ -48,7 +48,7 @@ test:
 	$(MAKE) --jobs --no-print-directory integration unit scenarios
 
 unit: go
-	CGO_ENABLED=1 nice go test -race $$(go list ./... | grep -v /charm/opensearch$$)
+	CGO_ENABLED=1 nice go test -race -timeout 60m $$(go list ./... | grep -v /charm/opensearch$$)
 
 scenarios: go
 	nice go test -timeout 60m ./charm/opensearch
@@ -56,7 +56,7 @@ scenarios: go
 integration: integration-nodes integration-others
 
 integration-nodes: build pack workloads
-	go test -tags integration -p 1 -count=1 -timeout 75m $(node_packages)
+	go test -tags integration -p 1 -count=1 -timeout 120m $(node_packages)
 
 integration-others: build pack workloads
 	go test -tags integration -p 1 -count=1 -timeout 30m $(filter-out $(node_packages),$(integration_packages))

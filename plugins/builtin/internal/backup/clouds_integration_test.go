@@ -80,8 +80,6 @@ type cloudFault struct{ name, key, value, status string }
 
 // TestRealClouds covers what depends on the plugins for Azure and GCS, and on how S3 encrypts.
 func TestRealClouds(t *testing.T) {
-	// It mostly waits for a client that tries again.
-	t.Parallel()
 	gcs, err := cloudserver.StartGCS(t.Context(), cloudHost, t.TempDir())
 	require.NoError(t, err)
 	t.Cleanup(gcs.Stop)

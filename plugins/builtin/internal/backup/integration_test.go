@@ -160,7 +160,6 @@ func (n *node) closed() string {
 // TestRealStore covers what depends on the ways of OpenSearch and its S3
 // plugin. The steps share two nodes, and each builds on those before it.
 func TestRealStore(t *testing.T) {
-	t.Parallel()
 	first, second := startNode(t, "127.66.0.1", nil), startNode(t, "127.66.0.2", nil)
 	ca, err := pki.NewCA("private", time.Now())
 	require.NoError(t, err)
