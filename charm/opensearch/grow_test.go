@@ -2,6 +2,7 @@ package opensearch
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -41,4 +42,17 @@ func TestDataVolumesGrowAndSoDoLaterOnes(t *testing.T) {
 	k.grow("data-opensearch-1")
 	r.Until("the unit is active", func() bool { return r.Leader().Status() == "active" })
 	assert.Len(t, r.effects("kubernetes resize"), 2)
+}
+
+func TestRightsThatComeAfterTheHooksOfTrustAreNoticed(t *testing.T) {
+	t.Parallel()
+	r, k := newKubernetesRig(t, 0)
+	r.Deploy("3.5", model.DeployOptions{})
+	k.trust(false)
+	r.configure("data_volume_size", "20Gi")
+	r.assertStatus("^blocked: .*data_volume_size needs trust")
+
+	k.failure = nil
+	r.Run(2 * time.Minute)
+	assert.NotEmpty(t, r.effects("kubernetes resize data-opensearch-0"))
 }

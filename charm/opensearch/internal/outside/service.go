@@ -41,11 +41,8 @@ func (p *Part) keepService(ctx context.Context) error {
 	case kube.Objection(err) != "":
 		err = juju.Blocked("Kubernetes refuses the Service; change its options: %s", kube.Objection(err))
 	case errors.Is(err, kube.ErrForbidden):
-		if !p.idle() {
-			// Not in config-changed alone: the hooks that a new option causes would each undo its alarm.
-			p.Unit.WakeBy(p.Now().Add(unit.TrustDelay))
-		}
-		err = juju.Blocked("cannot %s the outside Service: run juju trust %s --scope=cluster", task, p.Juju.Unit.App()).UntilEvent()
+		// The rights may come after the last hook that juju trust causes, so the unit keeps looking.
+		err = juju.Blocked("cannot %s the outside Service: run juju trust %s --scope=cluster", task, p.Juju.Unit.App())
 	case errors.Is(err, kube.ErrForeign):
 		err = juju.Blocked("Service %s is not this charm's: delete it, or reset expose_external", p.serviceName())
 	default:

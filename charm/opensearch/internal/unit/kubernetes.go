@@ -37,19 +37,19 @@ func (u *Unit) Kube() (Kubernetes, error) {
 	return u.Kubernetes()
 }
 
-// TrustDelay is how long after juju trust the service account is expected to have its rights.
-const TrustDelay = 20 * time.Second
+// trustDelay is how long after juju trust the service account is expected to have its rights.
+const trustDelay = 20 * time.Second
 
 // AwaitTrust is for a step that Kubernetes has refused. A change of trust causes
 // config-changed, which Juju may fire before it has given the service account its rights.
 func (u *Unit) AwaitTrust() {
 	if u.Juju.Event.Kind == juju.ConfigChanged {
-		u.WakeBy(u.Now().Add(TrustDelay))
+		u.WakeBy(u.Now().Add(trustDelay))
 	}
 }
 
-// NeedTrust returns the status of an option that Kubernetes has refused to serve.
+// NeedTrust returns the status of an option that Kubernetes has refused to serve. The unit
+// keeps looking, since the rights may come after the last hook that juju trust causes.
 func (u *Unit) NeedTrust(option string) error {
-	u.AwaitTrust()
-	return juju.Blocked("%s needs trust: run juju trust %s --scope=cluster, or reset it", option, u.Juju.Unit.App()).UntilEvent()
+	return juju.Blocked("%s needs trust: run juju trust %s --scope=cluster, or reset it", option, u.Juju.Unit.App())
 }
