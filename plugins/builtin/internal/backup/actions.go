@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 	"text/tabwriter"
@@ -66,6 +67,10 @@ func (s Service) Create(ctx context.Context, wait bool) (id, status string, err 
 	repo, snapshots, err := s.openToWrite(ctx)
 	if err != nil {
 		return "", "", err
+	}
+	// Later backups share this one's files, so they would lack the encryption that it lacks.
+	if wanted, _ := s.Drivers.Data(s.In); wanted != nil && s.Drivers.checkOptions(s.In) == nil && !maps.Equal(wanted.Settings, repo.store.Settings) {
+		return "", "", errors.New("the new options of the backup plugin are not in force yet: juju status says what they wait for")
 	}
 	at := s.Cluster.Now()
 	for holds(snapshots, manualName(at)) {

@@ -21,6 +21,13 @@ import (
 // global state too, but OpenSearch shows that only by putting all of it in place of the cluster's.
 const objectsIndex = ".juju-backup"
 
+// metadata is what the charm notes in a snapshot.
+type metadata struct {
+	// Objects says that objectsIndex was written for this snapshot. One that an earlier
+	// release or somebody else made may hold that of an earlier backup.
+	Objects bool `json:"juju_objects"`
+}
+
 // start begins a backup of every index and of the global state.
 func (s Service) start(ctx context.Context, repo *repository, name string) error {
 	indices := "*,-" + workPrefix + "*"
@@ -37,7 +44,7 @@ func (s Service) start(ctx context.Context, repo *repository, name string) error
 		}
 		indices += ",-" + objectsIndex + "*"
 	}
-	body := map[string]any{"indices": indices, "expand_wildcards": "all", "include_global_state": true, "partial": false}
+	body := map[string]any{"indices": indices, "expand_wildcards": "all", "include_global_state": true, "partial": false, "metadata": metadata{Objects: err == nil}}
 	return repo.send(ctx, http.MethodPut, opensearchapi.SnapshotCreateReq{Repo: repo.main, Snapshot: name, Body: opensearchutil.NewJSONReader(body)}, nil)
 }
 

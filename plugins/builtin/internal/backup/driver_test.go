@@ -82,16 +82,18 @@ func TestAMoveLosesNoBackupAndNoSlot(t *testing.T) {
 }
 
 func TestASlotThatFailedIsDueAgainInTheNextStore(t *testing.T) {
-	f := related(t)
-	f.options, f.hold = options{Schedule: "@hourly"}, true
-	f.settled()
-	f.now = f.now.Add(time.Hour)
-	f.settled()
-	f.bag = with(offered, "path", "next")
-	f.finish("FAILED")
-	f.shows(juju.StateMaintenance, "moving the backups")
-	f.settled()
-	assert.Equal(t, "2026-03-01T13:00:00Z-scheduled", backupID(f.running))
+	for _, schedule := range []string{"@hourly", "@every 1h"} {
+		f := related(t)
+		f.options, f.hold = options{Schedule: schedule}, true
+		f.settled()
+		f.now = f.now.Add(time.Hour)
+		f.settled()
+		f.bag = with(offered, "path", "next")
+		f.finish("FAILED")
+		f.shows(juju.StateMaintenance, "moving the backups")
+		f.settled()
+		assert.Equal(t, "2026-03-01T13:00:00Z-scheduled", backupID(f.running), schedule)
+	}
 }
 
 func TestAnotherAzureEndpointIsAnotherStore(t *testing.T) {
@@ -175,6 +177,8 @@ func TestNewOptionsWaitForABackupThatCanStillBeListed(t *testing.T) {
 	f.shows(juju.StateMaintenance, "once the work in it ends")
 	_, err = f.hook().List(t.Context(), "table")
 	require.NoError(t, err)
+	_, _, err = f.hook().Create(t.Context(), false)
+	require.ErrorContains(t, err, "not in force yet")
 	f.finish(stateSuccess)
 	f.settled()
 	assert.NotContains(t, f.repositories["s3-repository"].Settings, rate)

@@ -20,6 +20,7 @@ type state struct {
 	documents map[string]json.RawMessage
 	settings  map[string]string
 	streams   []string
+	metadata  metadata
 }
 
 // contents is the part of the fake that a restore reads and writes.
@@ -36,14 +37,15 @@ func newContents() contents {
 	return contents{state: state{objects: map[string]string{}, documents: map[string]json.RawMessage{}}, snapshotted: map[string]state{}}
 }
 
-func (f *fake) takeState(name string) {
-	f.snapshotted[name] = state{maps.Clone(f.objects), maps.Clone(f.documents), maps.Clone(f.notes), slices.Clone(f.streams)}
+func (f *fake) takeState(name string, noted metadata) {
+	f.snapshotted[name] = state{maps.Clone(f.objects), maps.Clone(f.documents), maps.Clone(f.notes), slices.Clone(f.streams), noted}
 }
 
 // describe adds to a snapshot what only its full account has.
 func (f *fake) describe(s snapshot) snapshot {
 	then := f.snapshotted[s.Name]
 	s.Indices, s.DataStreams, s.GlobalState = slices.AppendSeq(slices.Clone(s.Indices), maps.Keys(then.documents)), then.streams, true
+	s.Metadata = then.metadata
 	return s
 }
 

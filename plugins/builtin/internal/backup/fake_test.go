@@ -171,7 +171,9 @@ func (f *fake) snapshots(method string, parts []string, decode func(any)) (answe
 	default:
 		require.NotContains(f.t, path, name)
 		require.Empty(f.t, f.running)
-		f.takeState(name)
+		var body struct{ Metadata metadata }
+		decode(&body)
+		f.takeState(name, body.Metadata)
 		if f.running, f.target = name, parts[0]; !f.hold {
 			f.finish(f.outcome)
 		}

@@ -40,7 +40,11 @@ func (r *restore) planIndices(ctx context.Context) (err error) {
 	}
 	before := r.have.without(func(name string) bool {
 		made, noted := r.made[name]
-		return noted && (rename(made.Source) == name || savedObjectsIndex.MatchString(name))
+		if savedObjectsIndex.MatchString(name) {
+			// One that was restored whole is merged with, like any other.
+			return noted && r.Cluster.Now().Before(made.RepairUntil)
+		}
+		return noted && rename(made.Source) == name
 	})
 	if r.includes(partData) {
 		if r.data, err = planRestore(r.request, r.backup, before); err != nil {

@@ -27,14 +27,16 @@ const (
 )
 
 // sinceBackup returns a cluster that has changed since its backup. One of the
-// first release has no index with its objects.
+// first release has no index with its objects, but after a refresh back a stale one.
 func sinceBackup(t *testing.T, firstRelease bool) (*fake, RestoreRequest) {
 	f := related(t)
 	f.objects = map[string]string{lostPipeline: `{"v":1}`, changedPipeline: `{"v":1}`, lostTemplate: `{"v":1}`}
 	f.notes["search.max_buckets"], f.notes["cluster.routing.allocation.exclude._name"], f.streams = "1", "db-0", []string{"logs"}
 	id := f.create()
 	if firstRelease {
-		clear(f.snapshotted[strings.ToLower(id)].documents)
+		then := f.snapshotted[strings.ToLower(id)]
+		then.metadata, then.documents[objectsIndex] = metadata{}, stored.Encode(object.Set{})
+		f.snapshotted[strings.ToLower(id)] = then
 	}
 	f.objects = map[string]string{changedPipeline: `{"v":2}`, newerPipeline: `{"v":2}`}
 	f.notes["search.max_buckets"], f.streams = "2", nil

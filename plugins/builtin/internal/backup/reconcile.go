@@ -156,7 +156,11 @@ func (p *pass) leave(ctx context.Context) error {
 	next := memory{Schedule: p.memory.Schedule, Since: p.memory.Since}
 	if name := cmp.Or(p.memory.Running, p.memory.Failed); name != "" {
 		// That slot is not known to have a good backup, so it is due again in the next store.
-		next.Since = snapshot{Name: name}.taken().Add(-time.Second)
+		before := time.Second
+		if every, ok := p.schedule.(cron.ConstantDelaySchedule); ok {
+			before = every.Delay
+		}
+		next.Since = snapshot{Name: name}.taken().Add(-before)
 	}
 	*p.memory = next
 	p.Cluster.WakeAt(p.now)

@@ -84,7 +84,7 @@ func (r *restore) kinds() (kinds []string) {
 }
 
 func (r *restore) needsGlobal() bool {
-	return len(r.kinds()) > 0 && !slices.Contains(r.backup.Indices, objectsIndex)
+	return len(r.kinds()) > 0 && !r.backup.Metadata.Objects
 }
 
 // prepare finds what there is to do, and every reason not to begin.
@@ -125,7 +125,7 @@ func (r *restore) prepare(ctx context.Context, name string) (err error) {
 // dropMissing moves the parts that the backup lacks to the outcome.
 func (r *restore) dropMissing() error {
 	_, noData := selectSources("", r.backup)
-	hasObjects := r.backup.GlobalState || slices.Contains(r.backup.Indices, objectsIndex)
+	hasObjects := r.backup.GlobalState || r.backup.Metadata.Objects
 	held := map[string]bool{
 		partData:       noData == nil || r.request.choosesIndices() || len(r.parts) == 1,
 		partTemplates:  hasObjects,

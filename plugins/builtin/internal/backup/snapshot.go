@@ -27,6 +27,7 @@ type snapshot struct {
 	Indices     []string `json:"indices"`
 	DataStreams []string `json:"data_streams"`
 	GlobalState bool     `json:"include_global_state"`
+	Metadata    metadata `json:"metadata"`
 	// Ended is in milliseconds since the epoch.
 	Ended    int64  `json:"end_time_in_millis"`
 	Reason   string `json:"reason"`

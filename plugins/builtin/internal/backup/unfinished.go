@@ -120,7 +120,7 @@ func (r *restore) resume(ctx context.Context, plan restorePlan) (restorePlan, er
 				return plan, err
 			}
 			stream := lookUp(r.have.DataStreams, target)
-			var writable, partly bool
+			writable, partly := false, red[target] > 0
 			if stream != nil && len(stream.Backing) > 0 {
 				started, isRed := red[stream.Backing[len(stream.Backing)-1]]
 				writable, partly = !isRed || started > 0, started > 0
