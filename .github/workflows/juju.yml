@@ -3,8 +3,8 @@
 # This workflow has not been run yet: the scripts have only met juju-local.
 #
 # A script is portable if it keeps juju-local's own commands behind [local], and
-# needs nothing on the runner's loopback, which pods cannot reach. Those that are
-# not in the matrix run an S3 server, Prometheus or a Loki endpoint there.
+# needs nothing on the runner's loopback, which pods cannot reach. Most of those
+# that are not in the matrix run a server there.
 name: Juju
 
 on:

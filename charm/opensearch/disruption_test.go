@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -81,6 +83,19 @@ func TestBudgetFollowsTheRestartRules(t *testing.T) {
 	r.Config("suspend", "")
 	r.untilBudgetOpens()
 	r.requireActive()
+}
+
+func TestAPodThatDoesNotComeBackFromItsTurnMayBeEvicted(t *testing.T) {
+	t.Parallel()
+	r := upgradable(t, "3.5", 3)
+	r.AnyRestart = true
+	r.action(r.Leader(), "restart", nil)
+	r.until("pebble restart opensearch")
+	down := r.Units()[slices.IndexFunc(r.Units(), func(u *sim.Unit) bool { return u.Name == r.restarted()[0] })]
+	down.Held = true
+	down.KillContainer()
+	r.Run(5 * time.Minute)
+	assert.Regexp(t, "^opensearch 0 .* AlwaysAllow: all-nodes-present", r.kube.budgets())
 }
 
 func TestBudgetGivesWayToTheOperatorsAndToALonePod(t *testing.T) {

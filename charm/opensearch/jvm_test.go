@@ -67,6 +67,16 @@ func TestAJVMOptionThatStopsANodeIsNamedAndTheNodeGoesBack(t *testing.T) {
 	}
 }
 
+func TestAJVMOptionThatStopsAMembersNodeConcernsNoOtherApplication(t *testing.T) {
+	f := newFleet(t).usual(1)
+	f.set("data", "jvm_options", "-XX:+NoSuchFlag")
+	f.assertLeader("data", `^blocked: .*correct it: with -XX:\+NoSuchFlag`)
+	f.assertLeader("main", "^active")
+	assert.Equal(t, 1, f.UnitOf("data", 0).Failures+f.UnitOf("data", 1).Failures)
+	f.set("data", "jvm_options", "")
+	f.requireActive()
+}
+
 func TestANewClusterStartsWithoutAJVMOptionThatStopsIt(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)

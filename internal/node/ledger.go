@@ -1,6 +1,8 @@
 package node
 
 import (
+	"slices"
+
 	"opensearch-charm/internal/setting"
 	"opensearch-charm/internal/stored"
 )
@@ -75,6 +77,15 @@ func (r *Rejection) For(own Inputs) *Rejection {
 	other := *r
 	other.Inputs, other.Fallback = r.Inputs.withOwn(own), r.Fallback.withOwn(own)
 	return &other
+}
+
+// ForOthers returns the rejection as other applications hear of it. One that JVM options
+// may have caused is not for them: a release without those would blame what they share.
+func (r *Rejection) ForOthers() *Rejection {
+	if r != nil && !slices.Equal(r.Inputs.JVMOptions, r.Fallback.JVMOptions) {
+		return nil
+	}
+	return r
 }
 
 // Withheld is one key that is kept from the node while nothing changes.

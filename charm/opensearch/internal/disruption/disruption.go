@@ -102,6 +102,10 @@ func (p *Part) Stop(ctx context.Context) {
 	if pod, err := client.Pod(ctx, p.Juju.Unit.Pod()); err != nil || pod.Revision() == set.Status.UpdateRevision || p.Unit.Read(ctx) != nil {
 		return
 	}
+	// A main of one unit is its own last pod in any refresh, and its members need the budget meanwhile.
+	if len(p.Peers.OwnUnits()) == 1 && len(p.Peers.Shared.Fleet.Apps) > 0 {
+		return
+	}
 	// The units that keep a budget are those that tell their place.
 	if slices.ContainsFunc(p.Peers.OwnUnits(), func(other juju.Unit) bool { return other != p.Juju.Unit && p.Peers.Of(other).Place != peer.Place{} }) {
 		return
@@ -217,7 +221,7 @@ func (p *Part) apply(ctx context.Context, client unit.Kubernetes, main string, o
 	}
 	// A pod whose node is down takes nothing from the cluster, but an offline tool may
 	// be at work in one that is suspended.
-	if rule := ruleOf(refusal); (rule == unelected || rule == absent) && len(p.Unit.Suspended()) == 0 {
+	if nodeIsDown(refusal) && len(p.Unit.Suspended()) == 0 {
 		spec.Unhealthy = kube.AlwaysAllow
 	}
 	if own != nil && reflect.DeepEqual(own.Spec, spec) && own.Reason() == reason {
@@ -259,9 +263,6 @@ func (p *Part) refusal(ctx context.Context, open bool) string {
 	if refusal := p.knownRefusal(); refusal != "" {
 		return refusal
 	}
-	if turn := p.Peers.Shared.Turn; turn != nil {
-		return turn.Unit.Pod() + " has the turn to restart"
-	}
 	blocker := cluster.RestartBlocker(cluster.State{})
 	if p.Unit.Authority != nil && p.Live.Cluster(ctx) != nil {
 		var err error
@@ -275,11 +276,19 @@ func (p *Part) refusal(ctx context.Context, open bool) string {
 			blocker = "the cluster does not answer"
 		}
 	}
+	// A turn lasts until every node is back, and the cure for one that is not may be to move its pod.
+	if turn := p.Peers.Shared.Turn; turn != nil && !nodeIsDown(blocker) {
+		return turn.Unit.Pod() + " has the turn to restart"
+	}
 	// The watcher tells of elections and of nodes that join, and of the rest only when asked.
 	if !slices.Contains([]string{"", unelected, absent, red}, ruleOf(blocker)) {
 		p.Unit.Awaited = append(p.Unit.Awaited, label)
 	}
 	return blocker
+}
+
+func nodeIsDown(refusal string) bool {
+	return ruleOf(refusal) == unelected || ruleOf(refusal) == absent
 }
 
 func ruleOf(refusal string) string {

@@ -14,6 +14,7 @@ func (p *Part) ownApp() peer.App {
 	app := peer.App{Upgrade: p.Peers.Shared.Upgrade, Roles: p.Peers.Shared.Roles, Staying: p.Peers.Goal.Staying, Leaving: p.Peers.Goal.Leaving, Units: map[juju.Unit]peer.Unit{}}
 	for _, unit := range p.Peers.OwnUnits() {
 		report := p.Peers.Of(unit)
+		report.Rejected = report.Rejected.ForOthers()
 		if p.Peers.Shared.Fleet.Member {
 			report.RestartDigest = p.digestForMain(report.RestartDigest)
 		}

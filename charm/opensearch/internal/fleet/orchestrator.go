@@ -172,7 +172,7 @@ func (p *Part) decisions() (peer.Decisions, error) {
 	maps.Copy(apps, shared.Fleet.Apps)
 	decided := peer.Decisions{
 		Term: shared.Fleet.Term, Failover: shared.Fleet.Failover, Apps: apps, Secret: secret, Secrets: shared.Secrets, Files: shared.Files, ZoneAware: shared.ZoneAware,
-		Accepted: shared.Accepted, Judged: shared.Judged, Rejected: shared.Rejected, Restarts: shared.Restarts, Retries: shared.Retries,
+		Accepted: shared.Accepted, Judged: shared.Judged, Rejected: shared.Rejected.ForOthers(), Restarts: shared.Restarts, Retries: shared.Retries,
 		RestartDigest: shared.RestartDigest, Turn: shared.Turn, Forced: shared.Forced, AdminReady: shared.AdminReady, Cluster: shared.Cluster,
 		RemoteCAs: shared.RemoteCAs,
 	}
