@@ -27,9 +27,10 @@ type state struct {
 type contents struct {
 	state
 	snapshotted map[string]state
-	// red names the indices that a restore leaves red.
-	red []string
-	// created is the date of the data streams, and tasks counts the restores that have yet to begin.
+	// red names the indices that a restore leaves red, and started counts the shards of each that run.
+	red     []string
+	started int
+	// created is the date of the indices, and tasks counts the restores that have yet to begin.
 	created, tasks int
 }
 
@@ -99,8 +100,12 @@ func (f *fake) serveState(method, path string, decode func(any)) (answer any, se
 		return jsonMap{"tasks": make([]struct{}, f.tasks)}, true
 	case first == "_all":
 		indices := jsonMap{}
+		created := jsonMap{"settings": jsonMap{"index.creation_date": strconv.Itoa(f.created)}}
 		for _, stream := range f.streams {
-			indices[backing(stream)[0]] = jsonMap{"settings": jsonMap{"index.creation_date": strconv.Itoa(f.created)}}
+			indices[backing(stream)[0]] = created
+		}
+		for index := range f.indices {
+			indices[index] = created
 		}
 		return indices, true
 	case first == "_data_stream":
@@ -110,7 +115,7 @@ func (f *fake) serveState(method, path string, decode func(any)) (answer any, se
 		for name := range strings.SplitSeq(strings.TrimPrefix(rest, "health/"), ",") {
 			for _, index := range append(backing(name), name) {
 				if slices.Contains(f.red, index) {
-					indices[index] = jsonMap{"status": "red"}
+					indices[index] = jsonMap{"status": "red", "active_primary_shards": f.started}
 				}
 			}
 		}

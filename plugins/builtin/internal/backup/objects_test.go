@@ -177,6 +177,35 @@ func TestOnlyADataStreamThatTheLastRunLeftRedIsDeleted(t *testing.T) {
 	require.ErrorContains(t, err, `data stream "logs" exists`)
 }
 
+func TestARenamedIndexWithAShardThatTakesWritesIsNotDeleted(t *testing.T) {
+	f, request := sinceBackup(t, false)
+	request = RestoreRequest{BackupID: request.BackupID, Indices: "books", RenamePattern: "(.+)", RenameReplacement: "old-$1"}
+	f.red, f.started = []string{"old-books"}, 1
+	_, err := f.restore(request)
+	require.ErrorContains(t, err, "did not start")
+	_, err = f.restore(request)
+	require.ErrorContains(t, err, "may hold newer documents")
+}
+
+func TestSavedObjectsThatAnUnfinishedRestoreMadeCanBeRestoredAgain(t *testing.T) {
+	f := related(t)
+	f.indices[".kibana_1"], f.objects[lostPipeline] = true, `{"v":1}`
+	request := RestoreRequest{BackupID: f.create(), Include: "dashboards,pipelines"}
+	delete(f.indices, ".kibana_1")
+	clear(f.objects)
+	f.before = func(call string) error {
+		if call == "PUT "+lostPipeline {
+			return &api.Error{Status: 400, Reason: "no such processor"}
+		}
+		return nil
+	}
+	_, err := f.restore(request)
+	require.ErrorContains(t, err, "include=pipelines")
+
+	request.Include, request.DryRun = "dashboards", true
+	assert.Equal(t, "dashboards/.kibana_1", f.results(request)["replaced"])
+}
+
 func TestADataStreamThatTakesWritesIsRepairedInPlace(t *testing.T) {
 	f, request := sinceBackup(t, false)
 	f.red = []string{".ds-logs-000001"}
