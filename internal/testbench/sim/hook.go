@@ -71,12 +71,14 @@ type run struct {
 
 func (r *Rig) begin(u *Unit, hook *model.Hook) {
 	h := &run{unit: u, hook: hook, absent: r.absent()}
+	u.electionKilled = false
 	h.resume, h.stop = iter.Pull(func(yield func(struct{}) bool) {
 		h.yield = yield
 		defer func() {
 			u.running = nil
 			if cause := recover(); cause == errKilled { //nolint:errorlint // It is the very value.
 				r.tracef("%s: hook is killed", u.Name)
+				u.electionKilled = hook.Event().Kind == model.LeaderElected
 				hook.Kill()
 			} else if cause != nil {
 				panic(cause)

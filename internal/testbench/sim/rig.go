@@ -265,6 +265,13 @@ func (r *Rig) Settle() {
 // test if any of them changes anything.
 func (r *Rig) Repeat() {
 	r.t.Helper()
+	for _, u := range r.Units() {
+		// Juju does not retry it for a former leader, so the next hook is no repeat: it ends that pass.
+		if u.electionKilled {
+			r.Force(u, model.Event{Kind: model.UpdateStatus})
+			r.Settle()
+		}
+	}
 	before, statuses := len(r.Effects), r.Statuses()
 	r.Note("repeat")
 	for _, u := range r.Units() {

@@ -54,6 +54,8 @@ type Unit struct {
 	passed time.Time
 	ready  bool
 	probed int
+	// electionKilled says that the last hook was a leader-elected that did not end.
+	electionKilled bool
 	// straddling is the hook that was running when the container started.
 	straddling *run
 	// rewriting says that the config folder has changed since the record of it.
